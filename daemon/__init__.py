@@ -1,0 +1,1 @@
+"""All that has state: the command line, intake, the store, sync and the web page."""

@@ -1,0 +1,1 @@
+"""Files and arrays in, frozen records out. Knows no database, network, clock or config file."""
