@@ -1,0 +1,102 @@
+"""What all kinds of scan share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pipeline.errors import GradeboxError, ScanError
+from pipeline.limits import MAX_PIXELS
+
+Grey = NDArray[np.uint8]
+
+# Resolutions that differ by less than this share are one resolution, rounded two ways.
+SQUARE_TOLERANCE = 0.01
+# No fax mode is more oblong than 4 to 1; beyond that the tags are wrong, not the pixels.
+MOST_OBLONG = 4.5
+
+
+@dataclass(frozen=True)
+class Encoding:
+    name: str
+    dpi: tuple[float, float] | None  # across and down the upright page, if the file says
+
+
+class Scan(ABC):
+    resources: ExitStack
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def encoding(self, frame: int) -> Encoding: ...
+
+    @abstractmethod
+    def _decode(self, frame: int) -> Grey: ...
+
+    def page(self, frame: int) -> Grey:
+        """8-bit grey with white at 255, upright, with square pixels. The array may be read-only."""
+        with decoding():
+            return self._decode(frame)
+
+    def close(self) -> None:
+        self.resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Decoders meet a damaged file with errors of every class; callers get one."""
+    try:
+        yield
+    except (GradeboxError, MemoryError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise _too_many_pixels() from error
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise ScanError(f"the file cannot be read: {error.strerror}") from error
+        raise ScanError(f"the file is cut off or damaged ({error})") from error
+
+
+def check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_many_pixels()
+
+
+def _too_many_pixels() -> ScanError:
+    return ScanError(f"a page has more than {MAX_PIXELS // 10**6} million pixels; scan at 300 dpi")
+
+
+def to_grey(image: Image.Image) -> Grey:
+    if image.mode.startswith("I;16"):
+        return np.asarray(np.asarray(image) >> 8, np.uint8)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if image.mode not in ("1", "L"):
+        image = image.convert("L")
+    return np.frombuffer(image.tobytes("raw", "L"), np.uint8).reshape(image.height, image.width)
+
+
+def upright_dpi(across: float, down: float, orientation: int) -> tuple[float, float] | None:
+    if not (across > 1 and down > 1):
+        return None
+    return (down, across) if orientation >= 5 else (across, down)
+
+
+def squared(page: Grey, dpi: tuple[float, float] | None) -> Grey:
+    if dpi is None or not 1 + SQUARE_TOLERANCE < max(dpi) / min(dpi) < MOST_OBLONG:
+        return page
+    size = round(page.shape[1] * max(dpi) / dpi[0]), round(page.shape[0] * max(dpi) / dpi[1])
+    check_pixels(*size)
+    return to_grey(Image.fromarray(page).resize(size, Image.Resampling.NEAREST))

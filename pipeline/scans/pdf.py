@@ -1,0 +1,53 @@
+"""PDF. Pages are rendered, since in a layered scan no embedded image is the page."""
+
+import os
+from contextlib import ExitStack, closing
+from typing import BinaryIO
+
+import numpy as np
+import pypdfium2
+
+from pipeline.errors import ScanError
+from pipeline.exam import LARGEST_PAGE_MM
+from pipeline.limits import MAX_PIXELS
+from pipeline.scans.base import Encoding, Grey, Scan
+
+POINTS_PER_INCH = 72
+LARGEST_PAGE_POINTS = LARGEST_PAGE_MM / 25.4 * POINTS_PER_INCH
+# The standard puts the end mark within this many bytes of the end.
+TRAILER_BYTES = 1024
+# PDFium keeps every stream it has read until the document closes, so it is reopened after this many pages.
+PAGES_PER_OPENING = 32
+
+
+class PdfScan(Scan):
+    def __init__(self, file: BinaryIO, dpi: float, resources: ExitStack) -> None:
+        # PDFium would repair a file that ends in an unfinished update, and show the pages before it.
+        file.seek(max(0, file.seek(0, os.SEEK_END) - TRAILER_BYTES))
+        _, end_mark, rest = file.read().rpartition(b"%%EOF")
+        if not end_mark or b" 0 " in rest:
+            raise ScanError("the file is cut off: the PDF has no end")
+        self._file, self._dpi, self._rendered = file, dpi, 0
+        self._document = pypdfium2.PdfDocument(file)
+        resources.callback(lambda: self._document.close())
+
+    def __len__(self) -> int:
+        return len(self._document)
+
+    def encoding(self, frame: int) -> Encoding:
+        with closing(self._document[frame]) as page:
+            images = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
+            filters = {name.removesuffix("Decode") for image in images for name in image.get_filters()}
+        return Encoding(" ".join(["PDF", *sorted(filters)]), (self._dpi, self._dpi))
+
+    def _decode(self, frame: int) -> Grey:
+        self._rendered += 1
+        if self._rendered % PAGES_PER_OPENING == 0:
+            self._document.close()
+            self._document = pypdfium2.PdfDocument(self._file)
+        with closing(self._document[frame]) as page:
+            width, height = page.get_size()
+            # Some scanners write one point per pixel, which makes A4 over a metre long.
+            scale = self._dpi / POINTS_PER_INCH * min(1, LARGEST_PAGE_POINTS / max(width, height))
+            scale = min(scale, (MAX_PIXELS / (width * height)) ** 0.5)
+            return np.array(page.render(scale=scale, grayscale=True).to_numpy(), np.uint8)

@@ -1,0 +1,43 @@
+"""JPEG and PNG: one page a file."""
+
+import os
+from typing import BinaryIO
+
+from PIL import ExifTags, Image, ImageOps
+
+from pipeline.errors import ScanError
+from pipeline.scans.base import Encoding, Grey, Scan, check_pixels, squared, to_grey, upright_dpi
+
+END_MARKS = {"JPEG": b"\xff\xd9", "PNG": b"IEND"}
+# Cameras append their own data after the picture's end mark; it is searched for this far back.
+TRAILER_BYTES = 16 << 20
+
+
+class PictureScan(Scan):
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        image = self._open()
+        check_pixels(*image.size)
+        name = "PNG" if image.format == "PNG" else "JPEG"
+        # Starting after the headers passes over the end mark of an embedded thumbnail.
+        file.seek(max(file.tell(), file.seek(0, os.SEEK_END) - TRAILER_BYTES))
+        if END_MARKS[name] not in file.read():
+            raise ScanError(f"the file is cut off: the {name} has no end")
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in image.info else 1
+        across, down = image.info.get("dpi", (0, 0))
+        self._encoding = Encoding(name, upright_dpi(float(across), float(down), orientation))
+
+    def __len__(self) -> int:
+        return 1
+
+    def encoding(self, frame: int) -> Encoding:
+        return self._encoding
+
+    def _decode(self, frame: int) -> Grey:
+        image = self._open()
+        image.draft("L", None)  # a JPEG's colour is then never decoded
+        ImageOps.exif_transpose(image, in_place=True)
+        return squared(to_grey(image), self._encoding.dpi)
+
+    def _open(self) -> Image.Image:
+        return Image.open(self._file, formats=list(END_MARKS))

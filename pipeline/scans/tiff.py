@@ -1,0 +1,137 @@
+"""TIFF. tifffile checks that the file is whole; Pillow decodes, and tifffile where Pillow cannot."""
+
+import logging
+import struct
+import warnings
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import islice
+from typing import BinaryIO
+
+import numpy as np
+import tifffile
+from PIL import ExifTags, Image, ImageOps
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
+
+from pipeline.errors import ScanError
+from pipeline.limits import MAX_PAGES
+from pipeline.scans.base import Encoding, Grey, Scan, check_pixels, squared, to_grey, upright_dpi
+
+# tifffile gives a white page, and no error, for some files in these codings.
+FAX_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+# A copy over SMB first makes the file full size, in zeros. No compressed page ends in as many as this.
+UNWRITTEN_BYTES = 512
+# A page may be followed by reduced copies of itself; more than this many would be a loop or an attack.
+MAX_IMAGES = 5 * MAX_PAGES
+
+# What tifffile logs about damage is found, and raised, below.
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+
+
+class TiffScan(Scan):
+    def __init__(self, file: BinaryIO, resources: ExitStack) -> None:
+        self._file = file
+        self._tiff = resources.enter_context(tifffile.TiffFile(file, name="scan", is_lsm=False, is_ndpi=False))
+        self._indices: list[int] = []
+        for index, image in enumerate(islice(self._tiff.pages, MAX_IMAGES)):
+            page = image.aspage()
+            self._check_whole(page, len(self._indices) + 1)
+            check_pixels(page.imagewidth, page.imagelength)
+            if not (page.is_reduced or page.is_mask):
+                self._indices.append(index)
+            if len(self._indices) > MAX_PAGES:
+                return
+        self._check_last_link()
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def directory(self, frame: int) -> TiffPage:
+        """The frame's tags, and where its data lies."""
+        return self._tiff.pages[self._indices[frame]].aspage()
+
+    def encoding(self, frame: int) -> Encoding:
+        page = self.directory(frame)
+        return Encoding(f"TIFF {getattr(page.compression, 'name', 'NONE')}", _dpi(page))
+
+    def _check_whole(self, page: TiffPage, number: int) -> None:
+        strips = zip(page.dataoffsets, page.databytecounts, strict=False)
+        end = max((offset + count for offset, count in strips), default=0)
+        listed = 0 < len(page.dataoffsets) == len(page.databytecounts) and all(page.dataoffsets)
+        if not (listed and page.imagewidth and page.imagelength and end <= self._tiff.filehandle.size):
+            raise ScanError(f"the file is cut off or damaged at page {number}")
+        if page.compression != COMPRESSION.NONE and page.databytecounts[-1] > UNWRITTEN_BYTES:
+            self._file.seek(end - UNWRITTEN_BYTES)
+            if not any(self._file.read(UNWRITTEN_BYTES)):
+                raise ScanError(f"the file is unfinished at page {number}")
+
+    def _check_last_link(self) -> None:
+        """tifffile stops without an error at a link that leads nowhere; a whole file's last link is zero."""
+        layout = self._tiff.tiff
+        self._file.seek(self._tiff.pages[-1].offset)
+        (tags,) = struct.unpack(layout.tagnoformat, self._file.read(layout.tagnosize))
+        self._file.seek(tags * layout.tagsize, 1)
+        if self._file.read(layout.offsetsize) != bytes(layout.offsetsize):
+            raise ScanError(f"the file is cut off or damaged after page {len(self)}")
+
+    def _decode(self, frame: int) -> Grey:
+        page = self.directory(frame)
+        return squared(self._decode_upright(frame, page), _dpi(page))
+
+    def _decode_upright(self, frame: int, page: TiffPage) -> Grey:
+        if page.compression == COMPRESSION.JPEG and page.samplesperpixel == 1:
+            return _decode_with_tifffile(page)  # a third faster: Pillow's pixels must be copied out
+        try:
+            return self._decode_with_pillow(frame, page)
+        except (OSError, SyntaxError):
+            if page.compression in FAX_CODINGS:
+                raise
+            return _decode_with_tifffile(page)
+
+    @cached_property
+    def _pillow(self) -> Image.Image:
+        with warnings.catch_warnings(action="ignore"):
+            return Image.open(self._file, formats=["TIFF"])
+
+    def _decode_with_pillow(self, frame: int, page: TiffPage) -> Grey:
+        image = self._pillow
+        image.seek(self._indices[frame])
+        if page.photometric == PHOTOMETRIC.PALETTE:
+            image.load()
+            return _paint(np.asarray(image), page)
+        return to_grey(image)
+
+
+def orientation(page: TiffPage) -> int:
+    return int(page.tags.valueof(ExifTags.Base.Orientation, 1))
+
+
+def _dpi(page: TiffPage) -> tuple[float, float] | None:
+    return upright_dpi(*page.get_resolution(tifffile.RESUNIT.INCH), orientation(page))
+
+
+def _decode_with_tifffile(page: TiffPage) -> Grey:
+    pixels = page.asarray(maxworkers=1)
+    if page.axes.startswith("S"):
+        pixels = np.moveaxis(pixels, 0, -1)
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        pixels = _paint(pixels, page)
+    elif page.bitspersample != 8:
+        pixels = (pixels * np.float32(255 / (2**page.bitspersample - 1))).astype(np.uint8)
+    if pixels.ndim == 3:
+        pixels = to_grey(Image.fromarray(pixels))
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        pixels = 255 - pixels
+    if orientation(page) == 1:
+        return pixels
+    image = Image.fromarray(pixels)
+    image.getexif()[ExifTags.Base.Orientation] = orientation(page)
+    return to_grey(ImageOps.exif_transpose(image))
+
+
+def _paint(indices: Grey, page: TiffPage) -> Grey:
+    colours = np.asarray(page.colormap).T[np.newaxis]
+    if colours.max() > 255:  # by the book they run to 65535, but some writers stop at 255
+        colours = colours >> 8
+    greys: Grey = to_grey(Image.fromarray(colours.astype(np.uint8)))[0][indices]
+    return greys
