@@ -1,0 +1,158 @@
+"""Loads an exam pack from a folder or a zip, and refuses a faulty one with the key and the reason."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import pydantic
+
+from pipeline.errors import PackError, ScanError
+from pipeline.exam import Exam
+from pipeline.key import Key, parse_key
+from pipeline.limits import MAX_PACK_BYTES, MAX_PACK_PAGES
+from pipeline.scans import open_scan
+from pipeline.tables import read_table
+
+VERSION_DIGITS = 12
+
+
+@dataclass(frozen=True)
+class Pack:
+    exam: Exam
+    blanks: tuple[bytes, ...] = field(repr=False)  # the files of exam.blank, in order
+    page_count: int
+    version: str  # of exam.json and the blanks: all that a reading depends on
+    key: Key | None = None
+    key_version: str | None = None
+    roster: frozenset[str] | None = None
+
+
+def load_pack(path: Path) -> Pack:
+    try:
+        with _open_root(path) as root:
+            return _load(_Files(root))
+    except PackError as error:
+        raise PackError(f"{path}: {error}") from error
+    except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # the last: a zip with a password
+        raise PackError(f"{path}: cannot be read as a folder or a zip: {error}") from error
+
+
+def load_packs(paths: Iterable[Path]) -> list[Pack]:
+    packs: dict[str, Pack] = {}
+    for path in paths:
+        pack = load_pack(path)
+        if packs.setdefault(pack.exam.id, pack) != pack:
+            raise PackError(f"{path}: id: another pack that is loaded is also called {pack.exam.id!r}")
+    return list(packs.values())
+
+
+@contextmanager
+def _open_root(path: Path) -> Iterator[Path | zipfile.Path]:
+    if path.is_dir():
+        yield path.resolve()
+        return
+    with zipfile.ZipFile(path) as archive:
+        # Zipping a folder puts everything one level down.
+        names = [PurePosixPath(name) for name in archive.namelist()]
+        roots = [name.parent for name in names if name.name == "exam.json" and len(name.parts) <= 2]
+        if len(roots) > 1:
+            raise PackError("exam.json: the zip holds more than one")
+        yield zipfile.Path(archive).joinpath(*(roots[0].parts if roots else ()))
+
+
+class _Files:
+    """A pack's files by name: none from outside it, and no more than the limit in all."""
+
+    def __init__(self, root: Path | zipfile.Path) -> None:
+        self._root = root
+        self._room = MAX_PACK_BYTES
+
+    def optional(self, name: str) -> bytes | None:
+        path = self._root / name
+        linked_out = isinstance(path, Path) and not path.resolve().is_relative_to(str(self._root))
+        if linked_out or name.startswith("/") or ".." in PurePosixPath(name).parts:
+            raise PackError(f"{name}: the path leaves the pack")
+        if not (path.exists() and path.is_file()):
+            return None
+        self._room -= path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
+        if self._room < 0:
+            raise PackError(f"{name}: the pack is larger than {MAX_PACK_BYTES >> 20} MiB unpacked")
+        with path.open("rb") as file:
+            return file.read(MAX_PACK_BYTES)  # bounded, since a zip may understate the size
+
+    def required(self, name: str) -> bytes:
+        if (content := self.optional(name)) is None:
+            raise PackError(f"{name}: the pack has no such file")
+        return content
+
+
+def _load(files: _Files) -> Pack:
+    exam = _parse_exam(files.required("exam.json"))
+    blanks = tuple(files.required(name) for name in exam.blank)
+    page_count = sum(map(_count_pages, exam.blank, blanks))
+    _check_pages(exam, page_count)
+    key, roster = files.optional("key.csv"), files.optional("roster.csv")
+    return Pack(
+        exam=exam,
+        blanks=blanks,
+        page_count=page_count,
+        version=_version(exam.model_dump_json(exclude_defaults=True).encode(), *blanks),
+        key=None if key is None else parse_key(key, exam),
+        key_version=None if key is None else _version(key),
+        roster=None if roster is None else _parse_roster(roster),
+    )
+
+
+def _parse_exam(content: bytes) -> Exam:
+    try:
+        return Exam.model_validate_json(content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise PackError("exam.json: the file is not UTF-8 text; save it as UTF-8") from error
+    except pydantic.ValidationError as error:
+        raise PackError(f"exam.json: {describe_invalid(error)}") from error
+
+
+def describe_invalid(error: pydantic.ValidationError) -> str:
+    """The first fault, as "key: reason"."""
+    first = error.errors()[0]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
+    reason = first["msg"].removeprefix("Value error, ")
+    return f"{key}: {reason}" if key else reason
+
+
+def _count_pages(name: str, content: bytes) -> int:
+    try:
+        with open_scan(io.BytesIO(content)) as scan:
+            return len(scan)
+    except ScanError as error:
+        raise PackError(f"blank: {name}: {error}") from error
+
+
+def _check_pages(exam: Exam, page_count: int) -> None:
+    if page_count > MAX_PACK_PAGES:
+        raise PackError(f"blank: it has {page_count} pages, and the limit is {MAX_PACK_PAGES}")
+    named = [(key, zone.page) for key, zone in exam.zones().items()]
+    named += [("optional_pages", page) for page in exam.optional_pages]
+    named += [("page_codes", page) for page in exam.page_codes or ()]
+    for key, page in named:
+        if page > page_count:
+            raise PackError(f"exam.json: {key}: page {page} is beyond the blank, which has {page_count}")
+    if exam.page_codes and (uncoded := set(range(1, page_count + 1)) - {*exam.page_codes, *exam.optional_pages}):
+        raise PackError(f"exam.json: page_codes: page {min(uncoded)} has no code")
+
+
+def _parse_roster(content: bytes) -> frozenset[str]:
+    roster = frozenset(row["candidate"] for _, row in read_table("roster.csv", content, ["candidate"])) - {""}
+    if not roster:
+        raise PackError("roster.csv: it lists no candidate")
+    return roster
+
+
+def _version(*contents: bytes) -> str:
+    digests = b"".join(hashlib.sha256(content).digest() for content in contents)
+    return hashlib.sha256(digests).hexdigest()[:VERSION_DIGITS]
