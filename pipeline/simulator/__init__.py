@@ -1,0 +1,1 @@
+"""Makes sample exams, fills them in and scans them, for the demo, the tests and training."""

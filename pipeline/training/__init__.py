@@ -1,0 +1,1 @@
+"""Trains the models in pipeline/models. Needs the `train` extra."""

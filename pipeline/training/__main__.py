@@ -1,0 +1,53 @@
+"""Trains one model: python -m pipeline.training NAME --handwriting DIR."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+import tensorflow as tf
+
+from pipeline import models
+from pipeline.training.calibrate import calibrate
+from pipeline.training.fit import examples, fit, quantise
+from pipeline.training.tasks import TASKS
+
+TYPICAL_EXAMPLES = 600
+HELD_OUT_EXAMPLES = 12_000
+
+
+@click.command()
+@click.argument("name", type=click.Choice(list(TASKS)))
+@click.option("--handwriting", type=Path, default="handwriting", help="Folder of .npz sets, for number and letter.")
+@click.option("--examples", "count", type=click.IntRange(min=1000), help="How many to fit on. [default: as shipped]")
+@click.option("--seed", default=0, show_default=True)
+@click.option("--bfloat16", is_flag=True, help="Faster on processors that have it, much slower on others.")
+@click.option("--checkpoints", type=Path, default="build/checkpoints", show_default=True)
+@click.option("--out", type=Path, default=models.FOLDER, help="Where the model goes. [default: over the shipped one]")
+def train(
+    name: str, handwriting: Path, count: int | None, seed: int, bfloat16: bool, checkpoints: Path, out: Path
+) -> None:
+    """Fit, quantise and calibrate the model NAME."""
+    # One thread makes a run repeatable, and leaves the other cores to the other models.
+    tf.config.threading.set_intra_op_parallelism_threads(1)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    cv2.setNumThreads(1)
+    task = TASKS[name]
+    count = count or task.examples
+    fitted, held_out = task.sources(handwriting)
+    precision = "mixed_bfloat16" if bfloat16 else "float32"
+    network = fit(task, fitted, count, seed, checkpoints / f"{name}-{count}-{seed}", precision)
+    rng = np.random.default_rng([seed, count])
+    model = models.Model(out / f"{name}.tflite", task.alphabet)
+    out.mkdir(parents=True, exist_ok=True)
+    model.file.write_bytes(quantise(network, examples(fitted, TYPICAL_EXAMPLES, rng)))
+    calibration = calibrate(model, examples(held_out, min(count, HELD_OUT_EXAMPLES), rng), task.silent_share)
+    card = {"alphabet": task.alphabet, **asdict(calibration), "examples": count, "seed": seed}
+    model.file.with_suffix(".json").write_text(json.dumps(card, indent=2) + "\n")
+    click.echo(json.dumps(card))
+
+
+if __name__ == "__main__":
+    train()

@@ -1,0 +1,175 @@
+"""Training lines for the number and letter models: random texts, written on random forms and scanned."""
+
+import string
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from pipeline.exam import Box
+from pipeline.readers.ctc import ILLEGIBLE
+from pipeline.readers.line import REACH_MM, Writing, find_writing
+from pipeline.simulator.glyphs import glyph
+from pipeline.simulator.pen import Pen, loop, polyline, turned
+from pipeline.simulator.writing import FINE_STEP, Hand, cancel, sign
+from pipeline.training.capture import capture, paper, px
+from pipeline.training.handwriting import Collection, Specimen
+from pipeline.vision.patch import Image, Points
+
+# The share of lines in the simulator's own styles, which fill in what the real writers lack.
+SYNTHETIC_SHARE = 0.22
+# Characters that nobody would take for a digit.
+NOT_DIGITS = "AEFHKMNRVWXPU+=?%xx"
+# Pairs of digits whose overlay still looks like one digit, so it cannot be labelled as overwritten.
+HIDING = {"8": "0123569", "9": "1347", "4": "1", "7": "1", "6": "5", "0": "6"}
+
+Piece = tuple[str, Points]  # a text and its shape
+Source = Callable[[str], Points]
+
+
+@dataclass(frozen=True)
+class Lines:
+    collections: Sequence[Collection]
+    synthetic_share: float = SYNTHETIC_SHARE
+
+    def number(self, rng: Generator) -> tuple[Writing, str] | None:
+        hand, redrawn = Hand.pick(rng), rng.random() < 0.7
+        source = self._source(string.digits, hand, redrawn, rng)
+        if self._strings and rng.random() < 0.1:
+            specimens = self._strings[rng.integers(len(self._strings))]
+            whole = specimens[rng.integers(len(specimens))]
+            pieces = [(whole.text, replace(hand, unevenness=0.03).shape(whole.points(redrawn=redrawn), rng))]
+        else:
+            length = rng.choice(8, p=[0.14, 0.2, 0.23, 0.2, 0.15, 0.04, 0.02, 0.02]) + 1
+            digits = [str(digit) for digit in rng.integers(10, size=length)]
+            pieces = [(digit, source(digit)) for digit in digits]
+        if rng.random() < (0.26 if len(pieces) > 1 else 0.03):
+            place = rng.integers(1, len(pieces)) if len(pieces) > 1 and rng.random() < 0.95 else 0
+            pieces.insert(place, (".", sign(".,"[rng.integers(2)], rng)))
+        if rng.random() < 0.17:
+            pieces.insert(0, ("-", sign("-", rng)))
+        if rng.random() < 0.08:
+            pieces = _spoil_number(pieces, source, hand, rng)
+        return _write(pieces, hand, redrawn, rng, boxed=rng.random() < (0.6 if len(pieces) == 1 else 0.2))
+
+    def letter(self, rng: Generator) -> tuple[Writing, str] | None:
+        hand, redrawn = Hand.pick(rng), rng.random() < 0.75
+        source = self._source(string.ascii_uppercase, hand, redrawn, rng)
+        # Early letters are what exams use, so they get half of the lines.
+        first, second = (string.ascii_uppercase[rng.integers(rng.choice([8, 26, 26]))] for _ in range(2))
+        pieces, mishap = [(first, source(first))], rng.random()
+        if mishap < 0.04:
+            pieces = [_cancelled(pieces, hand, rng), (second, source(second))][: rng.integers(1, 3)]
+        elif mishap < 0.06:
+            pieces.append((second, source(second)))
+        elif mishap < 0.07:
+            pieces = [(ILLEGIBLE, glyph(rng.choice(list("?+=%34")), rng.integers(9), rng))]
+        elif mishap < 0.08 and first != second and not {first, second} & set("BCEFILOP"):
+            pieces = [(ILLEGIBLE, np.vstack([source(first), source(second)]))]
+        return _write(pieces, hand, redrawn, rng, boxed=rng.random() < 0.75)
+
+    @cached_property
+    def _strings(self) -> list[list[Specimen]]:
+        found = (
+            [each for writer in collection.writers for text in writer if len(text) > 1 for each in writer[text]]
+            for collection in self.collections
+        )
+        return [specimens for specimens in found if specimens]
+
+    @cached_property
+    def _texts(self) -> list[set[str]]:
+        return [collection.texts for collection in self.collections]
+
+    def _source(self, characters: str, hand: Hand, redrawn: bool, rng: Generator) -> Source:
+        """Characters in one writer's hand."""
+        able = [each for each, texts in zip(self.collections, self._texts, strict=True) if texts >= set(characters)]
+        if not able or rng.random() < self.synthetic_share:
+            styles, sloppiness = rng.integers(1000, size=128), rng.uniform(0.15, 0.55)
+            return lambda character: hand.shape(glyph(character, styles[ord(character)], rng, sloppiness), rng)
+        # Many writers teach more than few, but the few must not drown.
+        weights = np.array([len(each.writers) for each in able]) ** 0.3
+        collection = able[rng.choice(len(able), p=weights / weights.sum())]
+        writer = collection.writers[rng.integers(len(collection.writers))]
+        return lambda character: hand.shape(collection.pick(writer, character, rng).points(redrawn=redrawn), rng)
+
+
+def _cancelled(pieces: Sequence[Piece], hand: Hand, rng: Generator) -> Piece:
+    writing = np.vstack(hand.join([points for _, points in pieces], rng))
+    return ILLEGIBLE, np.vstack([writing, cancel(writing, rng)])
+
+
+def _spoil_number(pieces: list[Piece], source: Source, hand: Hand, rng: Generator) -> list[Piece]:
+    """Adds what must go to review: a cancelled or overwritten part, a fraction, or something else."""
+    kind, place = rng.random(), int(rng.integers(len(pieces) + 1))
+    other = [(str(digit), source(str(digit))) for digit in rng.integers(10, size=rng.integers(1, 4))]
+    if kind < 0.3:
+        return [_cancelled(other, hand, rng), *pieces[:4]]
+    if kind < 0.42:
+        return [*pieces[:place], _cancelled(other[:1], hand, rng), *pieces[place:]]
+    if kind < 0.52:
+        return [_cancelled(other, hand, rng)]
+    if kind < 0.64:
+        under, over = (str(digit) for digit in rng.choice(10, 2, replace=False))
+        if under not in HIDING.get(over, "") and over not in HIDING.get(under, ""):
+            both = [
+                points - (points.min(axis=0) + points.max(axis=0)) * (0.5, 0) for points in map(source, (under, over))
+            ]
+            return [*pieces[:place], (ILLEGIBLE, np.vstack(both)), *pieces[place:]]
+    if kind < 0.76:
+        return [*pieces[:2], (ILLEGIBLE, sign("/", rng)), *other[:2]]
+    if kind < 0.85:
+        above, below = (np.vstack(hand.join([points for _, points in part[:2]], rng)) for part in (pieces, other))
+        bar = polyline([(-0.2, 1.2), (max(above[:, 0].max(), below[:, 0].max()) + 0.2, 1.2)], FINE_STEP)
+        fraction = np.vstack([above, bar, below + np.array([0, 1.4])]) * 0.7 - (0, 0.4)
+        return [(ILLEGIBLE, fraction + (np.array([0, 0.3]) if rng.random() < 0.5 else 0))]
+    odd = [(ILLEGIBLE, hand.shape(glyph(rng.choice(list(NOT_DIGITS)), rng.integers(9), rng), rng)) for _ in other]
+    return odd if rng.random() < 0.3 else [*pieces[:place], odd[0], *pieces[place:]]
+
+
+def _write(pieces: list[Piece], hand: Hand, redrawn: bool, rng: Generator, boxed: bool) -> tuple[Writing, str] | None:
+    height = rng.uniform(3, 5) if rng.random() < 0.25 else rng.uniform(4.5, 8.5)
+    pitch = rng.uniform(1, 1.6) if len(pieces) > 1 and rng.random() < 0.07 and len(pieces[-1][0]) == 1 else None
+    path = np.vstack(hand.join([points for _, points in pieces], rng, pitch)) * height
+    path = turned(path, 0 if pitch else rng.normal(0, 0.025))
+    text = "".join(text for text, _ in pieces)
+    length = pitch * len(pieces) * height if pitch else np.ptp(path[:, 0])
+    room = np.zeros(2) if pitch else rng.uniform(0.08, 0.6, 2) * height
+    size = np.array([max(length, 0.7 * height), height]) + 2 * room + (0, 0.4 * height if pitch else 0)
+    box = Box(REACH_MM, REACH_MM, *size)
+    start = REACH_MM + (size - (length, height)) / 2 - (0 if pitch else path[:, 0].min(), 0)
+    if not pitch:
+        start += rng.uniform(-1, 1, 2) * (room + 0.06 * height) * rng.choice([0.5, 1])
+    blank = paper(*(size + 2 * REACH_MM))
+    _print_form(blank, box, start[1] + height, height, rng, boxed=boxed, cells=len(pieces) if pitch else 0)
+    ink, pen = np.zeros_like(blank), Pen.pick(rng)
+    pen = replace(pen, width=min(pen.width, 0.14 * height) if redrawn else rng.uniform(0.15, 0.26))
+    if rng.random() < 0.015:  # nothing but a stray flick of the pen
+        path, text = loop((length / 2, height / 2), rng.uniform(0.1, 0.45, 2), rng), ""
+    elif rng.random() < 0.08:  # the pen skips
+        path = path[np.sin(path @ rng.normal(0, 1.5, 2)) * np.sin(path @ rng.normal(0, 1.5, 2) + 1) < 0.85]
+    pen.draw(ink, path + start, rng)
+    darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.45 + 2 * pen.width)
+    writing = find_writing(capture(blank, ink, rng, darkness=darkness), box)
+    return (writing, text) if writing and not writing.spills else None
+
+
+def _print_form(
+    blank: Image, box: Box, baseline: float, height: float, rng: Generator, *, boxed: bool, cells: int
+) -> None:
+    weight = int(rng.integers(3, 6))
+    left, top, right, bottom = px(box.x, box.y, box.x + box.width, box.y + box.height)
+    if boxed or cells:
+        cv2.rectangle(blank, (left, top), (right, bottom), 255, weight - 1)
+        for x in np.linspace(left, right, cells + 1).astype(int).tolist():
+            cv2.line(blank, (x, int(top + (bottom - top) * (0.7 if weight == 3 else 0))), (x, bottom), 255, weight - 1)
+    elif rng.random() < 0.9:
+        (level,) = px(baseline + height * (rng.uniform(0, 0.3) if rng.random() < 0.65 else rng.uniform(-0.38, 0)))
+        dashes = np.arange(left // 2, right + left // 2)
+        blank[level : level + weight, dashes if rng.random() < 0.8 else dashes[dashes % 12 < rng.integers(4, 9)]] = 255
+    if rng.random() < 0.3:
+        cv2.putText(blank, "is:", (int(rng.integers(-10, 8)), px(baseline)[0]), cv2.FONT_HERSHEY_SIMPLEX, 1.1, 255, 2)
+    if rng.random() < 0.15:
+        cv2.putText(blank, "Work out 4 by 17 pages", (0, top - 8), cv2.FONT_HERSHEY_SIMPLEX, 1.1, 255, 2)

@@ -1,0 +1,1 @@
+"""Finds the blank form on a scan and cuts out what was added to it."""

@@ -1,0 +1,81 @@
+"""A piece of a scan beside the same piece of the blank. Pictures here hold ink: 0 is paper, 255 is black."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.exam import Box
+
+# OpenCV's type stubs promise no dtype, so these aliases only tell the reader what to expect.
+Image = NDArray[Any]  # uint8, rows by columns
+Points = NDArray[Any]  # float, n by (x, y)
+
+# Fields are read at about 150 dpi: a 3 mm bubble keeps its letter, and a 300 dpi scan needs one halving.
+PX_PER_MM = 6
+# Print is widened by a third of a millimetre before it is subtracted, for toner spread and what alignment leaves.
+PRINT_SLACK = np.ones((5, 5), np.uint8)
+# A grey line on the blank may print or scan as black, whereas light shading stays light.
+PRINT_AT_WORST = np.interp(np.arange(256), (0, 50, 100), (0, 60, 255)).astype(np.uint8)
+
+
+def whole_pixels(box: Box) -> Box:
+    return Box(
+        *(max(least, round(mm * PX_PER_MM)) / PX_PER_MM for mm, least in zip(box, (-1e9, -1e9, 1, 1), strict=True))
+    )
+
+
+@dataclass(frozen=True)
+class Window:
+    """A box of the blank and what is printed in it."""
+
+    box: Box
+    print: Image
+
+    @classmethod
+    def cut(cls, page: Image, box: Box) -> "Window":
+        box = whole_pixels(box)
+        x, y, width, height = (round(mm * PX_PER_MM) for mm in box)
+        return cls(box, resample(page, x, y, width, height, (width, height)))
+
+    def pixels(self, box: Box) -> tuple[float, float, float, float]:
+        """The left, top, width and height of a box of the page, in this window's pixels."""
+        x, y = box.x - self.box.x, box.y - self.box.y
+        return x * PX_PER_MM, y * PX_PER_MM, box.width * PX_PER_MM, box.height * PX_PER_MM
+
+    def slices(self, box: Box) -> tuple[slice, slice]:
+        x, y, width, height = self.pixels(box)
+        top, bottom, left, right = (max(0, round(edge)) for edge in (y, y + height, x, x + width))
+        return slice(top, bottom), slice(left, right)
+
+
+@dataclass(frozen=True)
+class Patch(Window):
+    """A window, and the ink that a scan shows in it."""
+
+    ink: Image
+
+    @cached_property
+    def added(self) -> Image:
+        return added_ink(self.ink, self.print)
+
+    def view(self, box: Box, size: tuple[int, int]) -> Image:
+        """What the models see: scan and blank in a box, as two channels of the given width and height."""
+        return np.dstack([resample(image, *self.pixels(box), size) for image in (self.ink, self.print)])
+
+
+def added_ink(ink: Image, printed: Image, slack: Image = PRINT_SLACK) -> Image:
+    return cv2.subtract(ink, cv2.LUT(cv2.dilate(printed, slack), PRINT_AT_WORST))
+
+
+def resample(image: Image, x: float, y: float, width: float, height: float, size: tuple[int, int]) -> Image:
+    """A rectangle of an image at another size. What lies beyond the image is paper."""
+    # Shrinking is done in two steps, so that thin strokes are averaged rather than skipped.
+    fine = (size[0] * max(1, round(width / size[0])), size[1] * max(1, round(height / size[1])))
+    step_x, step_y = width / fine[0], height / fine[1]
+    matrix = np.array([[step_x, 0, x + (step_x - 1) / 2], [0, step_y, y + (step_y - 1) / 2]])
+    cut = cv2.warpAffine(image, matrix, fine, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return cut if fine == size else cv2.resize(cut, size, interpolation=cv2.INTER_AREA)
