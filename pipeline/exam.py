@@ -25,6 +25,21 @@ class Box(NamedTuple):
     width: PositiveFloat
     height: PositiveFloat
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @classmethod
+    def around(cls, boxes: Iterable["Box"]) -> "Box":
+        left, top, right, bottom = zip(*((x, y, x + width, y + height) for x, y, width, height in boxes), strict=True)
+        return cls(min(left), min(top), max(right) - min(left), max(bottom) - min(top))
+
+    def holds(self, place: tuple[float, float]) -> bool:
+        return 0 <= place[0] - self.x <= self.width and 0 <= place[1] - self.y <= self.height
+
+    def overlaps(self, other: "Box") -> bool:
+        return -other.width < other.x - self.x < self.width and -other.height < other.y - self.y < self.height
+
     def grown(self, margin: float) -> "Box":
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
 
