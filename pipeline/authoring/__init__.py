@@ -1,0 +1,1 @@
+"""Prepares exams: typesets booklets, stamps and zones existing forms, and prints stickers."""

@@ -1,0 +1,94 @@
+"""What gradebox prints on every page: corner marks, and the code that names the page."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from io import BytesIO
+from itertools import product
+
+import pypdfium2
+
+from pipeline.authoring.fonts import RIGHT, load_fonts
+from pipeline.authoring.sheet import Sheet
+from pipeline.authoring.symbols import qr_code
+from pipeline.exam import Box, Exam
+
+# Office printers cannot reach the outer 5 mm of a sheet.
+INSET_MM = 7
+ARM_MM, ARM_WEIGHT_MM = 7, 1
+# The longest code has 33 dots a side, which at this size are over 3 pixels each in a 200 dpi scan.
+CODE_MM = 14
+QUIET_MM = 2
+SERIAL_MM = 13  # room for the serial in figures, left of the code
+# The blank in a pack carries this serial, and printed booklets count from 1.
+BLANK_SERIAL = 0
+
+
+def code_pattern(serials: bool) -> str:
+    return "{exam}/{copy}/{page}" if serials else "{exam}/{page}"
+
+
+def serial_text(serial: int) -> str:
+    return f"{serial:04}"
+
+
+def corner_marks(width: float, height: float) -> list[Box]:
+    """The two arms of each of the four L shapes."""
+    arms = ((ARM_MM, ARM_WEIGHT_MM), (ARM_WEIGHT_MM, ARM_MM))
+    return [
+        Box(
+            width - INSET_MM - across if right else INSET_MM,
+            height - INSET_MM - down if low else INSET_MM,
+            across,
+            down,
+        )
+        for right, low, (across, down) in product((False, True), (False, True), arms)
+    ]
+
+
+def code_area(code: Box) -> Box:
+    """All that a page code needs to itself: its quiet zone and its serial."""
+    return Box(code.x - SERIAL_MM, code.y, code.width + SERIAL_MM, code.height).grown(QUIET_MM)
+
+
+def draw_furniture(sheet: Sheet, code: Box, pattern: str, exam_id: str) -> None:
+    for arm in corner_marks(sheet.width, sheet.height):
+        sheet.block(arm)
+    sheet.modules(qr_code(pattern.format(exam=exam_id, page=sheet.page, copy=serial_text(BLANK_SERIAL))), code)
+
+
+def print_copies(blank: bytes, exam: Exam, code: Box, serials: Iterable[int]) -> bytes:
+    """One PDF of whole booklets, each with its own serial. All copies share one stored set of pages."""
+    with closing(pypdfium2.PdfDocument(blank)) as original, closing(pypdfium2.PdfDocument.new()) as booklets:
+        pages = [original.page_as_xobject(index, booklets) for index in range(len(original))]
+        for serial in serials:
+            with closing(pypdfium2.PdfDocument(_codes(exam, code, serial, len(pages)))) as codes:
+                for index, shared in enumerate(pages):
+                    add_page(booklets, original.get_page_size(index), shared, codes.page_as_xobject(index, booklets))
+            if len(pages) % 2:  # so that two-sided printing never puts two booklets on one sheet
+                add_page(booklets, original.get_page_size(0))
+        return saved(booklets)
+
+
+def _codes(exam: Exam, code: Box, serial: int, page_count: int) -> bytes:
+    assert exam.page_code
+    sheet, copy = Sheet(exam.page_size), serial_text(serial)
+    figures = load_fonts("Helvetica").paragraph(copy, 8, align=RIGHT)
+    for page in range(1, page_count + 1):
+        sheet.block(code.grown(0.5), grey=1)
+        sheet.modules(qr_code(exam.page_code.format(exam=exam.id, page=page, copy=copy)), code)
+        sheet.text_in(figures, Box(code.x - QUIET_MM - SERIAL_MM, code.y, SERIAL_MM - 0.5, code.height))
+        sheet.end_page()
+    return sheet.pdf()
+
+
+def add_page(document: pypdfium2.PdfDocument, size: tuple[float, float], *layers: pypdfium2.PdfXObject) -> None:
+    with closing(document.new_page(*size)) as page:
+        for layer in layers:
+            page.insert_obj(layer.as_pageobject())
+        page.gen_content()
+
+
+def saved(document: pypdfium2.PdfDocument) -> bytes:
+    file = BytesIO()
+    document.save(file)
+    return file.getvalue()

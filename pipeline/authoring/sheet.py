@@ -1,0 +1,88 @@
+"""Draws on PDF pages in millimetres from the top-left corner, as packs measure."""
+
+import io
+from itertools import groupby
+
+from reportlab.lib.units import mm
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Paragraph
+
+from pipeline.exam import Box
+from pipeline.vision.patch import Image
+
+# Thinner lines break up in a 200 dpi black-and-white scan.
+LINE_MM = 0.25
+
+
+def height_of(paragraph: Paragraph, width: float) -> float:
+    return float(paragraph.wrap(width * mm, 1e9)[1] / mm)
+
+
+class Sheet:
+    def __init__(self, size: tuple[float, float], title: str = "") -> None:
+        self.width, self.height = size
+        self._file = io.BytesIO()
+        # Invariant: the same description gives the same bytes, and so the same pack version.
+        self._canvas = Canvas(self._file, pagesize=(self.width * mm, self.height * mm), invariant=True)
+        self._canvas.setTitle(title)
+        self._canvas.setViewerPreference("PrintScaling", "None")
+
+    @property
+    def page(self) -> int:
+        return self._canvas.getPageNumber()
+
+    def end_page(self) -> None:
+        self._canvas.showPage()
+
+    def pdf(self) -> bytes:
+        self._canvas.save()
+        return self._file.getvalue()
+
+    def text(self, paragraph: Paragraph, x: float, top: float, width: float) -> None:
+        self._canvas.setFillGray(0)
+        paragraph.drawOn(self._canvas, x * mm, (self.height - top - height_of(paragraph, width)) * mm)
+
+    def text_in(self, paragraph: Paragraph, box: Box) -> None:
+        """Text whose capitals are midway between the top and the bottom of the box."""
+        style = paragraph.style
+        slack = (style.leading - 1.28 * style.fontSize) / mm  # a line's spare room is all below its letters
+        self.text(paragraph, box.x, box.y + (box.height - height_of(paragraph, box.width) + slack) / 2, box.width)
+
+    def line(self, left: float, right: float, y: float, weight: float = LINE_MM) -> None:
+        self.block(Box(left, y - weight / 2, right - left, weight))
+
+    def block(self, box: Box, grey: float = 0) -> None:
+        self._canvas.setFillGray(grey)
+        self._canvas.rect(*self._points(box), stroke=0, fill=1)
+
+    def outline(self, box: Box, weight: float = LINE_MM, radius: float = 0) -> None:
+        """A rectangle with rounded corners; at half its width they make it a circle."""
+        self._canvas.setLineWidth(weight * mm)
+        x, y, width, height = self._points(box)
+        if 2 * radius >= box.width:
+            self._canvas.ellipse(x, y, x + width, y + height)
+        elif radius:
+            self._canvas.roundRect(x, y, width, height, radius * mm)
+        else:
+            self._canvas.rect(x, y, width, height)
+
+    def picture(self, picture: ImageReader, box: Box) -> None:
+        self._canvas.drawImage(picture, *self._points(box), mask="auto")
+
+    def modules(self, modules: Image, box: Box) -> None:
+        """A barcode, as one filled path so that no seams show between its dots."""
+        width, height = box.width / modules.shape[1], box.height / modules.shape[0]
+        path = self._canvas.beginPath()
+        for y, row in enumerate(modules.tolist()):
+            x = 0
+            for dark, run in groupby(row):
+                length = len(list(run))
+                if dark:
+                    path.rect(*self._points(Box(box.x + x * width, box.y + y * height, length * width, height)))
+                x += length
+        self._canvas.setFillGray(0)
+        self._canvas.drawPath(path, stroke=0, fill=1)
+
+    def _points(self, box: Box) -> tuple[float, float, float, float]:
+        return box.x * mm, (self.height - box.y - box.height) * mm, box.width * mm, box.height * mm
