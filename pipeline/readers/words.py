@@ -93,7 +93,9 @@ def _recognised(content: bytes, frame: int, size: tuple[float, float], box: Box,
         page = cv2.resize(scan.page(frame), pixels, interpolation=cv2.INTER_CUBIC)
     left, top, width, height = (round(mm * OCR_PX_PER_MM) for mm in box)
     table = _tesseract(page[top : top + height, left : left + width], language)
-    for text, x, y, across, down in zip(*(table[key] for key in ("text", "left", "top", "width", "height")), strict=True):
+    for text, x, y, across, down in zip(
+        *(table[key] for key in ("text", "left", "top", "width", "height")), strict=True
+    ):
         if match := WORD.search(str(text)):
             # Tesseract boxes a word with its punctuation, which is about half as wide as a letter.
             before, after = match.start() / 2, (len(str(text)) - match.end()) / 2

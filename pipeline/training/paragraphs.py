@@ -13,7 +13,7 @@ from pipeline.training.capture import capture, paper
 from pipeline.training.type import write
 from pipeline.vision.patch import Image
 
-SCRIPTS = ("eeeettaaooiinnsshhrrddllcumwfgypbvkjq", "ааооииееннттссррввккллммддппууязбгчјжшцф")  # noqa: RUF001
+SCRIPTS = ("eeeettaaooiinnsshhrrddllcumwfgypbvkjq", "ааооииееннттссррввккллммддппууязбгчјжшцф")
 LINES, WIDTH_MM, MARGIN_MM = 3, 90, 6
 SHARES = {Line.NONE: 0.55, Line.UNDER: 0.34, Line.CANCELLED: 0.05, Line.THROUGH: 0.04, Line.RING: 0.02}
 

@@ -28,6 +28,13 @@ def whole_pixels(box: Box) -> Box:
     )
 
 
+def slices(box: Box, px_per_mm: float, origin_x: float = 0, origin_y: float = 0) -> tuple[slice, slice]:
+    """The rows and columns of a box, in a picture that starts at the origin."""
+    x, y = (box.x - origin_x) * px_per_mm, (box.y - origin_y) * px_per_mm
+    rows = slice(max(0, round(y)), max(0, round(y + box.height * px_per_mm)))
+    return rows, slice(max(0, round(x)), max(0, round(x + box.width * px_per_mm)))
+
+
 @dataclass(frozen=True)
 class Window:
     """A box of the blank and what is printed in it."""
@@ -47,9 +54,7 @@ class Window:
         return x * PX_PER_MM, y * PX_PER_MM, box.width * PX_PER_MM, box.height * PX_PER_MM
 
     def slices(self, box: Box) -> tuple[slice, slice]:
-        x, y, width, height = self.pixels(box)
-        top, bottom, left, right = (max(0, round(edge)) for edge in (y, y + height, x, x + width))
-        return slice(top, bottom), slice(left, right)
+        return slices(box, PX_PER_MM, self.box.x, self.box.y)
 
 
 @dataclass(frozen=True)

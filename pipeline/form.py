@@ -1,0 +1,88 @@
+"""All that depends only on a pack's blank, worked out once."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pipeline.errors import PackError, ScanError
+from pipeline.exam import Box, Exam, Field, Sticker
+from pipeline.pack import Pack
+from pipeline.page_codes import parse_page_code
+from pipeline.readers import Reader, readers_for
+from pipeline.scans import open_scan
+from pipeline.vision.blank import Blank
+from pipeline.vision.codes import zxing
+from pipeline.vision.patch import Image, Points
+from pipeline.vision.sheet import Sheet
+
+
+@dataclass(frozen=True, eq=False)
+class FormPage:
+    exam: Exam
+    number: int
+    blank: Blank
+    fields: tuple[Field, ...]
+    readers: list[Reader]
+    code: Points | None  # the corners of its page code, in mm
+    sticker: Sticker | None
+    printed_barcodes: frozenset[str]  # which must not be taken for the sticker
+    empty: bool
+
+    @property
+    def zones(self) -> list[Box]:
+        return [zone.box for zone in (*self.fields, self.sticker) if zone]
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    pack: Pack
+    pages: tuple[FormPage, ...]
+
+    @property
+    def optional_pages(self) -> frozenset[int]:
+        """Those that the pack names, and those that no scan could tell from a blank back."""
+        return frozenset(self.pack.exam.optional_pages) | {page.number for page in self.pages if page.empty}
+
+
+def prepare(pack: Pack) -> Form:
+    return Form(pack, tuple(_prepare_page(pack, number, grey) for number, grey in enumerate(_blank_pages(pack), 1)))
+
+
+def code_box(corners: Points) -> Box:
+    return Box(*corners.min(axis=0), *np.ptp(corners, axis=0))
+
+
+def _blank_pages(pack: Pack) -> Iterator[Image]:
+    for name, content in zip(pack.exam.blank, pack.blanks, strict=True):
+        try:
+            with open_scan(io.BytesIO(content)) as scan:
+                yield from map(scan.page, range(len(scan)))
+        except ScanError as error:
+            raise PackError(f"{pack.exam.id}: blank: {name}: {error}") from error
+
+
+def _prepare_page(pack: Pack, number: int, grey: Image) -> FormPage:
+    exam = pack.exam
+    fields = tuple(field for field in exam.fields if field.page == number)
+    sticker = exam.sticker if exam.sticker and exam.sticker.page == number else None
+    code = _find_code(exam, number, grey)
+    varying = [code_box(code).grown(1)] if code is not None and exam.has_copies else []
+    blank = Blank(grey, exam.page_size, varying, covered=[sticker.box] if sticker else [])
+    if (fields or sticker) and not blank.can_be_aligned:
+        raise PackError(f"{exam.id}: blank: page {number} has too little print to align a scan on; add corner marks")
+    printed = frozenset(code.text for code in zxing(grey, sticker.symbology)) if sticker else frozenset()
+    empty = not (fields or sticker) and Sheet(cv2.bitwise_not(blank.print), max(exam.page_size)).is_blank()
+    return FormPage(exam, number, blank, fields, readers_for(pack, blank, fields), code, sticker, printed, empty)
+
+
+def _find_code(exam: Exam, number: int, grey: Image) -> Points | None:
+    for code in zxing(grey) if exam.page_code or exam.page_codes else ():
+        if parsed := parse_page_code(exam, code.text):
+            if parsed.page != number:
+                raise PackError(f"{exam.id}: blank: its page {number} bears the code of page {parsed.page}")
+            corners: Points = code.corners * np.divide(exam.page_size, grey.shape[::-1])
+            return corners
+    return None

@@ -1,0 +1,89 @@
+"""Reads one scanned image: the unit of work."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline import fingerprint
+from pipeline.form import Form
+from pipeline.readers import unread
+from pipeline.recognise import Match, Stranger, recognise
+from pipeline.records import Fault, Kind, PageRecord, Reading, Severity
+from pipeline.vision.overlay import homography_of, project
+from pipeline.vision.patch import Image
+from pipeline.vision.sheet import Sheet
+from pipeline.vision.sticker import read_sticker
+
+NO_FIT = "The page does not fit its blank."
+DEFORMED = Fault("deformed", Severity.ERROR, "A page is too crumpled, torn or skewed to read. Flatten and rescan it.")
+DIRTY_GLASS = Fault("streak", Severity.NOTICE, "A streak runs down the page. Clean the scanner's glass.")
+# Below this many pixels on a side, an image is no scan of a page.
+SMALLEST_SIDE = 64
+# A page that takes up no more than this share of the scan's length may have another beside it.
+HALF = 0.6
+
+
+def read_frame(image: Image, forms: Sequence[Form]) -> tuple[PageRecord, ...]:
+    """One record, or the left and the right one of a spread."""
+    found = _recognise(image, forms)
+    may_be_spread = isinstance(found, Stranger) or (isinstance(found, Match) and _fills_only_half(found, image))
+    return (may_be_spread and _read_spread(image, forms)) or (_read(found),)
+
+
+def _recognise(image: Image, forms: Sequence[Form]) -> Match | Stranger | None:
+    if min(image.shape) < SMALLEST_SIDE:
+        return Stranger("The image is too small to be a page.")
+    return recognise(Sheet(image, max((max(form.pack.exam.page_size) for form in forms), default=297)), forms)
+
+
+def _read(found: Match | Stranger | None) -> PageRecord:
+    if found is None:
+        return PageRecord(Kind.BLANK)
+    if isinstance(found, Stranger):
+        fault = Fault("unknown-page", Severity.ERROR, f"A page was not recognised. {found.reason}")
+        return PageRecord(Kind.UNKNOWN, faults=(fault,))
+    page = found.page
+    record = PageRecord(Kind.FORM, page.exam.id, page.number, found.copy)
+    if found.fit is None:
+        return replace(
+            record,
+            sticker=Reading(None, 0.0, NO_FIT) if page.sticker else None,
+            readings={field.id: unread(field, NO_FIT) for field in page.fields},
+            faults=(DEFORMED,) if page.zones else (),
+        )
+    overlay = found.fit.overlay
+    return replace(
+        record,
+        turn=overlay.turn,
+        placement=overlay.placement,
+        fit=round(found.fit.share, 3),
+        sticker=read_sticker(overlay, page.sticker, page.printed_barcodes) if page.sticker else None,
+        readings={name: reading for reader in page.readers for name, reading in reader.read(overlay).items()},
+        fingerprint=fingerprint.take(overlay, page.zones),
+        faults=(DIRTY_GLASS,) if overlay.is_streaked() else (),
+    )
+
+
+def _fills_only_half(found: Match, image: Image) -> bool:
+    if found.fit is None:
+        return True
+    corners = np.array([(0, 0), found.page.blank.size])
+    span = np.ptp(project(homography_of(found.fit.overlay.placement), corners), axis=0)
+    return bool(span[np.argmax(image.shape[::-1])] < HALF * max(image.shape))
+
+
+def _read_spread(image: Image, forms: Sequence[Form]) -> tuple[PageRecord, ...]:
+    """Empty unless a page is found to fit one half."""
+    wide = image.shape[1] > image.shape[0]
+    halves = np.array_split(image, 2, axis=int(wide))
+    first, second = (_read(_recognise(np.ascontiguousarray(half), forms)) for half in halves)
+    if not (first.placement or second.placement):
+        return ()
+    if second.placement:
+        shift = np.eye(3)
+        shift[int(not wide), 2] = halves[0].shape[int(wide)]
+        homography = tuple((shift @ homography_of(second.placement)).ravel().tolist())
+        second = replace(second, placement=replace(second.placement, homography=homography))
+    turn = first.turn if first.placement else second.turn
+    return (first, second) if turn in (0, 1) else (second, first)

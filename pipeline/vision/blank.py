@@ -1,0 +1,46 @@
+"""One page of a blank form, and all that alignment works out from it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pipeline.exam import Box
+from pipeline.vision import landmarks
+from pipeline.vision.landmarks import COARSE, FEWEST_LANDMARKS, FINE
+from pipeline.vision.patch import PRINT_AT_WORST, PX_PER_MM, Image, Window
+from pipeline.vision.sheet import halved, ink_of
+
+# On the whole page, print is widened by two thirds of a millimetre: far from any landmark, alignment is no better.
+PAGE_SLACK = np.ones((5, 5), np.uint8)
+
+
+class Blank:
+    def __init__(
+        self, grey: Image, size: tuple[float, float], varying: Sequence[Box] = (), covered: Sequence[Box] = ()
+    ) -> None:
+        """`varying` is printed differently on each copy, such as a serial's code; `covered` gets stuck over."""
+        self.size = size
+        pixels = round(size[0] * PX_PER_MM), round(size[1] * PX_PER_MM)
+        method = cv2.INTER_AREA if grey.shape[1] > pixels[0] else cv2.INTER_CUBIC
+        self.print = ink_of(cv2.resize(grey, pixels, interpolation=method), PX_PER_MM)
+        self.varying = tuple(varying)
+        fine = halved(self.print)
+        self.small = halved(fine)
+        self.fine = landmarks.pick(fine, FINE, [*varying, *covered])
+        self.coarse = landmarks.pick(self.small, COARSE, [*varying, *covered], distinctive=True)
+
+    @property
+    def can_be_aligned(self) -> bool:
+        return min(len(self.coarse), len(self.fine)) >= FEWEST_LANDMARKS
+
+    def window(self, box: Box) -> Window:
+        return Window.cut(self.print, box)
+
+    @cached_property
+    def near_print(self) -> Image:
+        """At the fine scale: the most ink that the print can account for."""
+        return cv2.LUT(
+            cv2.dilate(halved(cv2.dilate(self.print, np.ones((2, 2), np.uint8))), PAGE_SLACK), PRINT_AT_WORST
+        )

@@ -1,0 +1,62 @@
+"""How much a scan looks like a blank, and which of two similar blanks it shows."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from pipeline.records import Placement
+from pipeline.vision.align import align
+from pipeline.vision.blank import Blank
+from pipeline.vision.overlay import Overlay
+from pipeline.vision.patch import PX_PER_MM, Image, Points, slices
+from pipeline.vision.sheet import Sheet, halved
+
+THUMBNAIL_PX_PER_MM = PX_PER_MM / 16
+# Two blanks differ where one is darker than the other by this much.
+DIFFERENT = 90
+FEWEST_DIFFERENCES = 10
+# A scan shows a blank if it agrees with it on this share of the differences, both where it has print and where not.
+AGREEMENT = 0.7
+
+
+def resemblance(sheet: Sheet, blank: Blank, guess: Points) -> float:
+    """A quick score, good only for choosing what to try first."""
+    known = halved(halved(blank.small))
+    seen = Overlay(sheet, blank, Placement(tuple(guess.ravel()))).page(THUMBNAIL_PX_PER_MM)
+    inner = cv2.GaussianBlur(known, (0, 0), 1)[3:-3, 3:-3]
+    return float(cv2.matchTemplate(cv2.GaussianBlur(seen, (0, 0), 1), inner, cv2.TM_CCOEFF_NORMED).max())
+
+
+def closer_to(overlay: Overlay, rival: Blank) -> bool | None:
+    """Whether a scan shows the rival rather than the blank that it was aligned to. None if that cannot be told."""
+    differences = _differences(overlay.blank, rival)
+    if differences is None:
+        return False
+    places, ours, theirs = differences
+    if len(ours) < FEWEST_DIFFERENCES:
+        return None
+    seen = _softened(overlay.page(PX_PER_MM))[places].astype(int)
+    for_us = abs(seen - ours) < abs(seen - theirs)
+    # Ink that the candidate added agrees with whichever blank is darker, so each side is counted apart.
+    sides = [for_us[side] for side in (ours > theirs, ours < theirs) if side.sum() >= FEWEST_DIFFERENCES / 2]
+    agreement = np.mean([side.mean() for side in sides])
+    return False if agreement >= AGREEMENT else True if agreement <= 1 - AGREEMENT else None
+
+
+@lru_cache(maxsize=1024)
+def _differences(blank: Blank, rival: Blank) -> tuple[tuple[Image, ...], Image, Image] | None:
+    """The pixels at which two blanks differ, and the ink of each there. None if the one does not even fit the other."""
+    fit = align(Sheet(cv2.bitwise_not(rival.print), max(rival.size)), blank, np.diag([PX_PER_MM, PX_PER_MM, 1.0]))
+    if fit is None:
+        return None
+    ours, theirs = _softened(blank.print), _softened(fit.overlay.page(PX_PER_MM))
+    differ = cv2.absdiff(ours, theirs) > DIFFERENT
+    for box in blank.varying:
+        differ[slices(box, PX_PER_MM)] = False
+    places = np.nonzero(differ)
+    return places, ours[places], theirs[places]
+
+
+def _softened(ink: Image) -> Image:
+    return cv2.GaussianBlur(ink, (3, 3), 0.6)

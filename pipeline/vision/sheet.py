@@ -1,0 +1,103 @@
+"""One side of a sheet as it was scanned, before anything is known of what is printed on it."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pipeline.vision.patch import PX_PER_MM, Image
+
+# A scan is halved until it has fewer pixels than this to the millimetre; halving is the one cheap way to shrink.
+FINEST_PX_PER_MM = 1.75 * PX_PER_MM
+# The paper's brightness is followed across anything narrower than this, which no mark is.
+WIDEST_MARK_MM = 14
+# No shadow is deeper; what is darker than this share of the paper is ink or the scanner's lid.
+DEEPEST_SHADOW = 0.45
+# Paper this white everywhere needs no levelling.
+WHITE = 252
+# A streak is a column or row that is inked at nearly all of these probes, and no wider than dirt is.
+STREAK_PROBES, STREAK_SHARE, STREAK_INK, WIDEST_STREAK_MM = 48, 0.85, 45, 3
+# Edges, their shadows and punched holes lie this near the border.
+MARGIN_MM = 7
+HOLE_MM = (4, 8)
+# Show-through stays below this level, and dust below this size.
+SHOW_THROUGH, DUST_MM = 80, 2.5
+# Borders and folded corners cover less of a blank back than this.
+MOST_BORDER = 0.2
+
+
+class Sheet:
+    def __init__(self, grey: Image, longest_mm: float) -> None:
+        """`longest_mm` is the side of the largest page that this may be, since dpi tags cannot be trusted."""
+        self.grey = grey
+        self._first_level, shrunk = 0, grey
+        while max(shrunk.shape) > FINEST_PX_PER_MM * longest_mm:
+            self._first_level, shrunk = self._first_level + 1, halved(shrunk)
+        self._px_per_mm = max(shrunk.shape) / longest_mm
+        self._levels = [ink_of(shrunk, self._px_per_mm)]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.grey.shape[1], self.grey.shape[0]
+
+    def ink(self, shrinkage: float) -> tuple[Image, float]:
+        """The ink in the fewest pixels that serve a picture `shrinkage` times smaller than the scan, and its scale."""
+        level = max(self._first_level, int(np.log2(max(1.0, 1.15 * shrinkage))))
+        while len(self._levels) <= level - self._first_level:
+            self._levels.append(halved(self._levels[-1]))
+        return self._levels[level - self._first_level], 0.5**level
+
+    @cached_property
+    def streaks(self) -> list[tuple[Image, float]]:
+        """What dirt on the glass drew, as one row or one column of ink, with its scale."""
+        ink, scale = self._levels[0], 0.5**self._first_level
+        down, across = (_streak_profile(turned, self._px_per_mm) for turned in (ink, ink.T))
+        return [(profile, scale) for profile in (down[np.newaxis], across[:, np.newaxis]) if profile.any()]
+
+    def is_blank(self) -> bool:
+        """Whether it surely holds neither print nor writing."""
+        ink = self._levels[0]
+        for profile, _ in self.streaks:
+            ink = np.where(cv2.dilate(profile, np.ones((3, 3), np.uint8)), 0, ink)
+        inked = (ink > SHOW_THROUGH).view(np.uint8)
+        if inked.mean() > MOST_BORDER:
+            return False
+        stats = cv2.connectedComponentsWithStats(inked)[2][1:]
+        corner, size = stats[:, :2] / self._px_per_mm, stats[:, 2:4] / self._px_per_mm
+        room = np.array(ink.shape[::-1]) / self._px_per_mm - corner - size
+        at_border = np.minimum(corner, room).min(axis=1) < MARGIN_MM
+        solid = stats[:, 4] > 0.7 * stats[:, 2] * stats[:, 3]
+        hole = solid & (size.min(axis=1) > HOLE_MM[0]) & (size.max(axis=1) < HOLE_MM[1])
+        return bool((at_border | hole | (size.max(axis=1) < DUST_MM)).all())
+
+
+def halved(image: Image) -> Image:
+    height, width = (max(1, side // 2) for side in image.shape)
+    return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def ink_of(grey: Image, px_per_mm: float) -> Image:
+    """How much darker each pixel is than the paper round it."""
+    small = halved(halved(grey))
+    reach = np.ones((round(WIDEST_MARK_MM * px_per_mm / 4) | 1,) * 2, np.uint8)
+    paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, reach)
+    probes = np.sort(paper[::8, ::8], axis=None)
+    usual = probes[len(probes) * 3 // 4]
+    lit = probes[probes >= DEEPEST_SHADOW * usual]
+    if lit[len(lit) // 25] >= WHITE:
+        return cv2.bitwise_not(grey)
+    paper = cv2.blur(np.maximum(paper, max(1, round(DEEPEST_SHADOW * usual))), (3, 3))
+    return cv2.bitwise_not(cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255))
+
+
+def _streak_profile(ink: Image, px_per_mm: float) -> Image:
+    probes = ink[np.linspace(0, len(ink) - 1, STREAK_PROBES).astype(int)]
+    steady = np.count_nonzero(probes > STREAK_INK, axis=0) >= STREAK_SHARE * STREAK_PROBES
+    margin = round(MARGIN_MM * px_per_mm)
+    steady[:margin] = steady[len(steady) - margin :] = False
+    profile = np.zeros(len(steady), np.uint8)
+    if steady.any():
+        profile[steady] = np.median(probes[:, steady], axis=0)
+        widest = np.ones((round(WIDEST_STREAK_MM * px_per_mm) + 1, 1), np.uint8)
+        profile = cv2.morphologyEx(profile, cv2.MORPH_TOPHAT, widest).ravel()
+    return profile
