@@ -5,6 +5,12 @@ class GradeboxError(Exception):
     exit_code = 1
 
 
+class ConfigError(GradeboxError):
+    """An option or the config file is faulty."""
+
+    exit_code = 2
+
+
 class PackError(GradeboxError):
     """An exam pack is faulty."""
 
@@ -17,6 +23,10 @@ class ScanError(GradeboxError):
     exit_code = 4
 
 
+class LimitError(ScanError):
+    """A scan is beyond a limit, so waiting for the rest of it cannot help."""
+
+
 class MissingLibraryError(GradeboxError):
     """A system library or program is not installed."""
 
@@ -27,3 +37,9 @@ class MissingLibraryError(GradeboxError):
 
     def __str__(self) -> str:
         return "{} is not installed. Install it with: sudo apt-get install {}".format(*self.args)
+
+
+class DataError(GradeboxError):
+    """The data folder cannot be used."""
+
+    exit_code = 6

@@ -4,7 +4,7 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -30,12 +30,13 @@ class Pack:
     key: Key | None = None
     key_version: str | None = None
     roster: frozenset[str] | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)  # all it was made from
 
 
 def load_pack(path: Path) -> Pack:
     try:
         with _open_root(path) as root:
-            return _load(_Files(root))
+            return parse_pack(_Files(root).read())
     except PackError as error:
         raise PackError(f"{path}: {error}") from error
     except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # the last: a zip with a password
@@ -72,31 +73,34 @@ class _Files:
         self._root = root
         self._room = MAX_PACK_BYTES
 
-    def optional(self, name: str) -> bytes | None:
+    def read(self) -> dict[str, bytes]:
+        files = self._read_present(["exam.json", "key.csv", "roster.csv"])
+        return files | self._read_present(_parse_exam(_required(files, "exam.json")).blank)
+
+    def _read_present(self, names: Iterable[str]) -> dict[str, bytes]:
+        return {name: content for name in names if (content := self._read(name)) is not None}
+
+    def _read(self, name: str) -> bytes | None:
         path = self._root / name
         linked_out = isinstance(path, Path) and not path.resolve().is_relative_to(str(self._root))
         if linked_out or name.startswith("/") or ".." in PurePosixPath(name).parts:
             raise PackError(f"{name}: the path leaves the pack")
         if not (path.exists() and path.is_file()):
             return None
-        self._room -= path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
+        size = path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size
+        self._room -= size
         if self._room < 0:
             raise PackError(f"{name}: the pack is larger than {MAX_PACK_BYTES >> 20} MiB unpacked")
         with path.open("rb") as file:
-            return file.read(MAX_PACK_BYTES)  # bounded, since a zip may understate the size
-
-    def required(self, name: str) -> bytes:
-        if (content := self.optional(name)) is None:
-            raise PackError(f"{name}: the pack has no such file")
-        return content
+            return file.read(size)  # bounded, since a zip may understate the size
 
 
-def _load(files: _Files) -> Pack:
-    exam = _parse_exam(files.required("exam.json"))
-    blanks = tuple(files.required(name) for name in exam.blank)
+def parse_pack(files: Mapping[str, bytes]) -> Pack:
+    exam = _parse_exam(_required(files, "exam.json"))
+    blanks = tuple(_required(files, name) for name in exam.blank)
     page_count = sum(map(_count_pages, exam.blank, blanks))
     _check_pages(exam, page_count)
-    key, roster = files.optional("key.csv"), files.optional("roster.csv")
+    key, roster = files.get("key.csv"), files.get("roster.csv")
     return Pack(
         exam=exam,
         blanks=blanks,
@@ -105,7 +109,14 @@ def _load(files: _Files) -> Pack:
         key=None if key is None else parse_key(key, exam),
         key_version=None if key is None else _version(key),
         roster=None if roster is None else _parse_roster(roster),
+        files=files,
     )
+
+
+def _required(files: Mapping[str, bytes], name: str) -> bytes:
+    if name not in files:
+        raise PackError(f"{name}: the pack has no such file")
+    return files[name]
 
 
 def _parse_exam(content: bytes) -> Exam:

@@ -1,5 +1,6 @@
 """What all kinds of scan share."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pipeline.errors import GradeboxError, ScanError
+from pipeline.errors import GradeboxError, LimitError, ScanError
 from pipeline.limits import MAX_PIXELS
 
 Grey = NDArray[np.uint8]
@@ -19,6 +20,7 @@ Grey = NDArray[np.uint8]
 SQUARE_TOLERANCE = 0.01
 # No fax mode is more oblong than 4 to 1; beyond that the tags are wrong, not the pixels.
 MOST_OBLONG = 4.5
+DIGEST_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,17 @@ class Scan(ABC):
 
     @abstractmethod
     def _decode(self, frame: int) -> Grey: ...
+
+    @abstractmethod
+    def _encoded(self, frame: int) -> Iterator[bytes]: ...
+
+    def digest(self, frame: int) -> bytes:
+        """Names the frame's data, which stays the same when pages are added to the file."""
+        digest = hashlib.sha256()
+        with decoding():
+            for chunk in self._encoded(frame):
+                digest.update(chunk)
+        return digest.digest()[:DIGEST_BYTES]
 
     def page(self, frame: int) -> Grey:
         """8-bit grey with white at 255, upright, with square pixels. The array may be read-only."""
@@ -74,8 +87,8 @@ def check_pixels(width: int, height: int) -> None:
         raise _too_many_pixels()
 
 
-def _too_many_pixels() -> ScanError:
-    return ScanError(f"a page has more than {MAX_PIXELS // 10**6} million pixels; scan at 300 dpi")
+def _too_many_pixels() -> LimitError:
+    return LimitError(f"a page has more than {MAX_PIXELS // 10**6} million pixels; scan at 300 dpi")
 
 
 def to_grey(image: Image.Image) -> Grey:

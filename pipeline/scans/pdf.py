@@ -1,6 +1,7 @@
 """PDF. Pages are rendered, since in a layered scan no embedded image is the page."""
 
 import os
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import BinaryIO
 
@@ -18,6 +19,8 @@ LARGEST_PAGE_POINTS = LARGEST_PAGE_MM / 25.4 * POINTS_PER_INCH
 TRAILER_BYTES = 1024
 # PDFium keeps every stream it has read until the document closes, so it is reopened after this many pages.
 PAGES_PER_OPENING = 32
+# A page that is more than pictures is known by its look, at a resolution where any mark still shows.
+DIGEST_DPI = 50
 
 
 class PdfScan(Scan):
@@ -27,7 +30,7 @@ class PdfScan(Scan):
         _, end_mark, rest = file.read().rpartition(b"%%EOF")
         if not end_mark or b" 0 " in rest:
             raise ScanError("the file is cut off: the PDF has no end")
-        self._file, self._dpi, self._rendered = file, dpi, 0
+        self._file, self._dpi, self._pages_opened = file, dpi, 0
         self._document = pypdfium2.PdfDocument(file)
         resources.callback(lambda: self._document.close())
 
@@ -35,19 +38,34 @@ class PdfScan(Scan):
         return len(self._document)
 
     def encoding(self, frame: int) -> Encoding:
-        with closing(self._document[frame]) as page:
+        with self._page(frame) as page:
             images = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
             filters = {name.removesuffix("Decode") for image in images for name in image.get_filters()}
         return Encoding(" ".join(["PDF", *sorted(filters)]), (self._dpi, self._dpi))
 
+    def _encoded(self, frame: int) -> Iterator[bytes]:
+        with self._page(frame) as page:
+            parts = list(page.get_objects())
+            if parts and all(part.type == pypdfium2.raw.FPDF_PAGEOBJ_IMAGE for part in parts):
+                yield from (bytes(part.get_data()) for part in parts)
+            else:
+                yield _render(page, DIGEST_DPI).tobytes()
+
     def _decode(self, frame: int) -> Grey:
-        self._rendered += 1
-        if self._rendered % PAGES_PER_OPENING == 0:
+        with self._page(frame) as page:
+            return _render(page, self._dpi)
+
+    def _page(self, frame: int) -> "closing[pypdfium2.PdfPage]":
+        self._pages_opened += 1
+        if self._pages_opened % PAGES_PER_OPENING == 0:
             self._document.close()
             self._document = pypdfium2.PdfDocument(self._file)
-        with closing(self._document[frame]) as page:
-            width, height = page.get_size()
-            # Some scanners write one point per pixel, which makes A4 over a metre long.
-            scale = self._dpi / POINTS_PER_INCH * min(1, LARGEST_PAGE_POINTS / max(width, height))
-            scale = min(scale, (MAX_PIXELS / (width * height)) ** 0.5)
-            return np.array(page.render(scale=scale, grayscale=True).to_numpy(), np.uint8)
+        return closing(self._document[frame])
+
+
+def _render(page: pypdfium2.PdfPage, dpi: float) -> Grey:
+    width, height = page.get_size()
+    # Some scanners write one point per pixel, which makes A4 over a metre long.
+    scale = dpi / POINTS_PER_INCH * min(1, LARGEST_PAGE_POINTS / max(width, height))
+    scale = min(scale, (MAX_PIXELS / (width * height)) ** 0.5)
+    return np.array(page.render(scale=scale, grayscale=True).to_numpy(), np.uint8)

@@ -1,6 +1,7 @@
 """JPEG and PNG: one page a file."""
 
 import os
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from PIL import ExifTags, Image, ImageOps
@@ -32,6 +33,11 @@ class PictureScan(Scan):
 
     def encoding(self, frame: int) -> Encoding:
         return self._encoding
+
+    def _encoded(self, frame: int) -> Iterator[bytes]:
+        self._file.seek(0)
+        while chunk := self._file.read(1 << 20):
+            yield chunk
 
     def _decode(self, frame: int) -> Grey:
         image = self._open()

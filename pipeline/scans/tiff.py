@@ -3,6 +3,7 @@
 import logging
 import struct
 import warnings
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import islice
@@ -55,8 +56,7 @@ class TiffScan(Scan):
         return Encoding(f"TIFF {getattr(page.compression, 'name', 'NONE')}", _dpi(page))
 
     def _check_whole(self, page: TiffPage, number: int) -> None:
-        strips = zip(page.dataoffsets, page.databytecounts, strict=False)
-        end = max((offset + count for offset, count in strips), default=0)
+        end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False)), default=0)
         listed = 0 < len(page.dataoffsets) == len(page.databytecounts) and all(page.dataoffsets)
         if not (listed and page.imagewidth and page.imagelength and end <= self._tiff.filehandle.size):
             raise ScanError(f"the file is cut off or damaged at page {number}")
@@ -73,6 +73,9 @@ class TiffScan(Scan):
         self._file.seek(tags * layout.tagsize, 1)
         if self._file.read(layout.offsetsize) != bytes(layout.offsetsize):
             raise ScanError(f"the file is cut off or damaged after page {len(self)}")
+
+    def _encoded(self, frame: int) -> Iterator[bytes]:
+        return strips(self.directory(frame))
 
     def _decode(self, frame: int) -> Grey:
         page = self.directory(frame)
@@ -100,6 +103,13 @@ class TiffScan(Scan):
             image.load()
             return _paint(np.asarray(image), page)
         return to_grey(image)
+
+
+def strips(page: TiffPage) -> Iterator[bytes]:
+    file = page.parent.filehandle
+    for offset, count in zip(page.dataoffsets, page.databytecounts, strict=True):
+        file.seek(offset)
+        yield file.read(count)
 
 
 def orientation(page: TiffPage) -> int:

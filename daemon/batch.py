@@ -1,0 +1,115 @@
+"""Grades files in one go, with no daemon, broker or database."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+
+from tqdm import tqdm
+
+from daemon.names import Nature, natural_key, nature, printable
+from daemon.reading import FRAMES_PER_JOB, FrameReader, Job, booklets_of, start_workers, unreadable_file
+from daemon.workers import WorkerLostError
+from pipeline.assembly import Page, cut, group
+from pipeline.errors import ScanError
+from pipeline.form import prepare
+from pipeline.pack import Pack
+from pipeline.results import Result, result_of
+from pipeline.scans import open_scan
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    name: str
+    folder: Path = Path()  # within the folder that was given; a test does not run on from one into another
+
+
+def grade(paths: Sequence[Path], packs: Sequence[Pack], workers: int = 1, progress: bool = False) -> Iterator[Result]:
+    """The results come at the end, since the last page can still change the first test."""
+    forms = [prepare(pack) for pack in packs]
+    booklets = booklets_of(forms)
+    files = list(_find_files(paths))
+    with start_workers(workers, forms) as executor:
+        counts = [executor.submit(_count_frames, file.path) for file in files]
+        sizes = [_size_or_reason(count) for count in counts]
+        pages = _read_all(files, sizes, executor, workers, progress)
+    runs = [run for stack in _stacks(files, sizes, pages) for run in cut(stack, booklets)]
+    for test in group(runs, booklets):
+        yield result_of(test, None if test.exam is None else booklets[test.exam].pack)
+
+
+def _find_files(paths: Sequence[Path]) -> Iterator[_File]:
+    names = Counter(path.name for path in set(paths))
+    for path in paths:
+        if path.is_dir():
+            yield from _walk(path, path.parent if len(paths) > 1 else path, path)
+        else:
+            yield _File(path, printable(path.name if names[path.name] == 1 else path))
+
+
+def _walk(folder: Path, base: Path, top: Path) -> Iterator[_File]:
+    for path in sorted(folder.iterdir(), key=lambda path: natural_key(path.name)):
+        kind = nature(path.name)
+        if kind is Nature.LITTER:
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _walk(path, base, top)
+        elif kind is Nature.SCAN and path.is_file():
+            yield _File(path, printable(path.relative_to(base)), folder.relative_to(top))
+        else:
+            log.warning("Skipped %s: it is not named like a TIFF, PDF, JPEG or PNG file.", printable(path))
+
+
+def _count_frames(path: Path) -> int:
+    with open_scan(path) as scan:
+        return len(scan)
+
+
+def _size_or_reason(count: Future[int]) -> int | str:
+    try:
+        return count.result()
+    except ScanError as error:
+        return str(error)
+    except WorkerLostError as loss:
+        return f"the reader {loss}"
+
+
+def _read_all(
+    files: Sequence[_File], sizes: Sequence[int | str], executor: Executor, workers: int, progress: bool
+) -> dict[int, list[Page]]:
+    frames = {scan: range(size) for scan, size in enumerate(sizes) if isinstance(size, int)}
+    jobs = (
+        Job(scan, files[scan].name, files[scan].path, tuple(numbers[start : start + FRAMES_PER_JOB]))
+        for scan, numbers in frames.items()
+        for start in numbers[::FRAMES_PER_JOB]
+    )
+    reader = FrameReader(executor)
+    pages: dict[int, list[Page]] = defaultdict(list)
+    with tqdm(total=sum(map(len, frames.values())), unit="page", disable=None if progress else True) as bar:
+        while True:
+            while len(reader.running) < 2 * workers and (job := next(jobs, None)):
+                reader.submit(job)
+            if not reader.running:
+                return pages
+            wait(reader.running, return_when=FIRST_COMPLETED)
+            for page in reader.collect():
+                pages[page.position.scan].append(page)
+                bar.update(page.position.half == 0)
+
+
+def _stacks(files: Sequence[_File], sizes: Sequence[int | str], pages: dict[int, list[Page]]) -> Iterator[list[Page]]:
+    """No test runs on across an unreadable file, which may hold its end and the start of the next."""
+    stack: list[Page] = []
+    for scan, (file, size) in enumerate(zip(files, sizes, strict=True)):
+        if isinstance(size, str) or file.folder != files[scan - 1].folder:
+            yield stack
+            stack = []
+        if isinstance(size, str):
+            yield [unreadable_file(scan, file.name, size)]
+        stack += sorted(pages.get(scan, ()), key=lambda page: page.position)
+    yield stack

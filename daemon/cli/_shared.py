@@ -1,0 +1,32 @@
+"""Options and output that several commands share."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+EXISTING = click.Path(exists=True, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+jsonl_option = click.option("--jsonl", is_flag=True, help="Print one JSON object per test, not a table.")
+workers_option = click.option(
+    "--workers", type=click.IntRange(min=1), metavar="N", help="Worker processes.  [default: one per core]"
+)
+
+_ROW = "{:<12} {:<14} {:<11} {:>7} {:>7}  {}"
+
+
+def print_results(results: Iterable[dict[str, Any]], jsonl: bool) -> None:
+    for index, result in enumerate(results):
+        if jsonl:
+            click.echo(json.dumps(result))
+            continue
+        if index == 0:
+            click.echo(_ROW.format("exam", "candidate", "status", "score", "reviews", "what to do"))
+        score = "-" if result["score"] is None else f"{result['score']:g}"
+        reviews = sum(answer["review"] for answer in result["answers"].values())
+        advice = next((fault["message"] for fault in result["faults"] if fault["severity"] != "notice"), "")
+        row = _ROW.format(result["exam"] or "-", result["candidate"] or "-", result["status"], score, reviews, advice)
+        click.echo(row.rstrip())

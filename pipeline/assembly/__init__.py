@@ -1,0 +1,8 @@
+"""Turns the pages of a stack into tests, in two pure stages: `cut` into runs, then `group` runs into tests."""
+
+from pipeline.assembly.cutting import cut
+from pipeline.assembly.grouping import group
+from pipeline.assembly.model import Booklet, Page, Position, Run, Status, Test
+from pipeline.assembly.seams import seam
+
+__all__ = ["Booklet", "Page", "Position", "Run", "Status", "Test", "cut", "group", "seam"]

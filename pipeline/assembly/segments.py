@@ -1,0 +1,182 @@
+"""Finds where booklets start in a row of pages: the cut that needs the fewest mishaps to explain what was seen."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from pipeline.assembly.model import Booklet, Page
+from pipeline.fingerprint import Likeness
+
+FORWARDS, BACKWARDS = DIRECTIONS = (1, -1)
+
+# The cost of a stretch of missing pages, of a booklet out of order, and of a stack that changes direction.
+MISHAP = 100
+# A stack that opens with a cover runs forwards unless that takes more mishaps. Otherwise 1 2 1 2 1 is all doubt.
+BACKWARDS_FROM_COVER = 50
+# Another cut that costs less than this much more is as good an explanation.
+DOUBT = 40
+# Settles ties, and no more: a refed sheet stays with its twin, and a stack turns round where a file starts.
+NUDGE = 1
+# A booklet refed more often than this is cut anyway, which bounds the search; its parts meet again as rescans.
+MOST_FEEDS = 4
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of a sheet: a page, or the two pages of a spread."""
+
+    pages: tuple[Page, ...]
+    numbers: frozenset[int]
+    after_strangers: bool = False  # so many other pages came before it that another booklet may have begun
+
+    @property
+    def order(self) -> int:
+        """The spreads of a booklet, 16|1, 2|15, 14|3, rise by their lower page."""
+        return min(self.numbers)
+
+    @property
+    def scan(self) -> int:
+        return self.pages[0].position.scan
+
+
+@dataclass(frozen=True)
+class Segment:
+    sides: Sequence[Side]
+    in_order: bool  # in the direction of the stack around it
+    doubtful_at: int | None  # a side at which another booklet may as well start
+
+
+@dataclass(frozen=True, slots=True)
+class _Option:
+    """A way to end the booklet that starts at some side."""
+
+    end: int
+    direction: int
+    cost: float
+    in_order: bool
+
+
+class _Draft:
+    """A booklet that grows side by side, for as long as the rules allow."""
+
+    def __init__(self, booklet: Booklet, first: Side) -> None:
+        self._booklet = booklet
+        self._seen = dict.fromkeys(first.numbers, first)
+        self._missing = sum(1 << rank for rank, page in enumerate(booklet.required) if page not in first.numbers)
+        self._newest = self._previous = first
+        self._step = 0
+        self._refeeds = 0
+        self._crosses_files = False
+        self._directions = set(DIRECTIONS)
+
+    def add(self, side: Side) -> bool:
+        is_new = self._seen.keys().isdisjoint(side.numbers)
+        if side.after_strangers or not (self._add_new(side) if is_new else self._is_refeed(side)):
+            return False
+        self._refeeds += not is_new
+        self._step, self._previous = side.order - self._previous.order, side
+        return True
+
+    def options(self, end: int) -> Iterator[_Option]:
+        if self._previous.scan != self._newest.scan:
+            return  # a sheet seen again in a later file, with nothing new after it, is a rescan
+        gaps = (self._missing & ~(self._missing << 1)).bit_count()
+        for direction in DIRECTIONS:
+            in_order = direction in self._directions
+            if in_order or not self._crosses_files:
+                yield _Option(end, direction, MISHAP * (gaps + (not in_order)) - NUDGE * self._refeeds, in_order)
+
+    def _add_new(self, side: Side) -> bool:
+        self._seen.update(dict.fromkeys(side.numbers, side))
+        for number in side.numbers - self._booklet.optional_pages:
+            self._missing &= ~(1 << self._booklet.required.index(number))
+        self._directions &= {FORWARDS if side.order > self._newest.order else BACKWARDS}
+        if side.scan != self._newest.scan:
+            self._crosses_files = True
+            between = range(*sorted((side.order, self._newest.order)))
+            if any(page not in self._seen and page not in self._booklet.optional_pages for page in between):
+                return False
+        self._newest = side
+        return bool(self._directions) or not self._crosses_files
+
+    def _is_refeed(self, side: Side) -> bool:
+        twin = self._seen.get(side.order)
+        if self._booklet.pack.exam.candidate is None or twin is None or twin.numbers != side.numbers:
+            return False
+        # A refeed breaks the count where it begins. Asking only there spares comparing every page's ink.
+        if self._previous is self._newest and side.order - self._previous.order == self._step in DIRECTIONS:
+            return False
+        inks = {a.likeness(b) for a in side.pages for b in twin.pages if a.number == b.number}
+        return Likeness.SAME in inks and Likeness.DIFFERENT not in inks
+
+
+def segment(sides: Sequence[Side], booklet: Booklet) -> list[Segment]:
+    options = [list(_options(sides, start, booklet)) for start in range(len(sides))]
+    turns = [_turning_costs(sides, index, booklet) for index in range(len(sides))]
+    ahead = _costs_ahead(options, turns)
+    behind = _costs_behind(options, turns)
+    cut_costs = [min(behind[index][way] + ahead[index][way] for way in DIRECTIONS) for index in range(len(sides))]
+    segments, start, way = [], 0, FORWARDS
+    while start < len(sides):
+        best = min(options[start], key=lambda o: turns[start][way, o.direction] + o.cost + ahead[o.end][o.direction])
+        extra_costs = [cost - cut_costs[0] for cost in cut_costs[start : best.end]]
+        chosen = sides[start : best.end]
+        segments.append(Segment(chosen, best.in_order, _first_doubt(chosen, extra_costs)))
+        start, way = best.end, best.direction
+    return segments
+
+
+_Turns = dict[tuple[int, int], float]
+
+
+def _options(sides: Sequence[Side], start: int, booklet: Booklet) -> Iterator[_Option]:
+    draft = _Draft(booklet, sides[start])
+    yield from draft.options(start + 1)
+    for index in islice(range(start + 1, len(sides)), MOST_FEEDS * booklet.pack.page_count):
+        if not draft.add(sides[index]):
+            return
+        yield from draft.options(index + 1)
+
+
+def _turning_costs(sides: Sequence[Side], index: int, booklet: Booklet) -> _Turns:
+    """What it costs to go from one direction to another before this side."""
+    if index == 0:
+        turn = BACKWARDS_FROM_COVER if sides[0].order <= min(booklet.required, default=1) else 0
+    else:
+        turn = MISHAP - NUDGE * (sides[index].scan != sides[index - 1].scan)
+    return {(old, new): turn * (old != new) for old in DIRECTIONS for new in DIRECTIONS}
+
+
+def _costs_ahead(options: Sequence[Sequence[_Option]], turns: Sequence[_Turns]) -> list[dict[int, float]]:
+    """The least cost of everything from each side on, by the direction in which the stack arrives there."""
+    costs = [dict.fromkeys(DIRECTIONS, 0.0) for _ in range(len(options) + 1)]
+    for start in reversed(range(len(options))):
+        for way in DIRECTIONS:
+            costs[start][way] = min(
+                turns[start][way, option.direction] + option.cost + costs[option.end][option.direction]
+                for option in options[start]
+            )
+    return costs
+
+
+def _costs_behind(options: Sequence[Sequence[_Option]], turns: Sequence[_Turns]) -> list[dict[int, float]]:
+    """The least cost of everything before each side, likewise."""
+    costs = [dict.fromkeys(DIRECTIONS, math.inf) for _ in range(len(options) + 1)]
+    costs[0][FORWARDS] = 0
+    for start, endings in enumerate(options):
+        setting_out = {new: min(costs[start][old] + turns[start][old, new] for old in DIRECTIONS) for new in DIRECTIONS}
+        for option in endings:
+            arrival = costs[option.end]
+            arrival[option.direction] = min(arrival[option.direction], setting_out[option.direction] + option.cost)
+    return costs
+
+
+def _first_doubt(sides: Sequence[Side], extra_costs: Sequence[float]) -> int | None:
+    seen = set(sides[0].numbers)
+    for index in range(1, len(sides)):
+        # A refed sheet is tied to the booklet by its ink, whatever the numbers allow.
+        if extra_costs[index] < DOUBT and seen.isdisjoint(sides[index].numbers):
+            return index
+        seen |= sides[index].numbers
+    return None
