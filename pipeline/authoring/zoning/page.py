@@ -1,0 +1,133 @@
+"""One page of a blank, set straight, as masks that can be asked what is printed where."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from pipeline.exam import Box
+from pipeline.vision.patch import Image
+from pipeline.vision.sheet import halved, ink_of
+
+# The thinnest printed lines, of 0.1 mm, are then a pixel wide.
+PX = 10
+# A stroke is narrower than this; anything wider is shading, unless it is nearly black.
+STROKE_MM, SOLID_INK = 1.5, 170
+# Hairlines on a photographed blank are this faint.
+FAINTEST_INK = 28
+# No letter of ordinary text has a straight stroke this long.
+RULE_MM = 6.5
+# Dust on a scanned blank is smaller than this, and letters are larger.
+SPECK_MM = 0.95
+# Feeders skew a sheet by up to about 3 degrees.
+SKEWS = np.arange(-40, 41) / 10
+
+
+def bar(width_mm: float, height_mm: float) -> Image:
+    return np.ones((round(height_mm * PX) | 1, round(width_mm * PX) | 1), np.uint8)
+
+
+def in_mm(x: float, y: float, width: float, height: float) -> Box:
+    return Box(x / PX, y / PX, width / PX, height / PX)
+
+
+def between(left: float, top: float, right: float, bottom: float) -> Box:
+    return Box(left, top, right - left, bottom - top)
+
+
+def right_of(box: Box) -> float:
+    return box.x + box.width
+
+
+def bottom_of(box: Box) -> float:
+    return box.y + box.height
+
+
+def cut(mask: Image, box: Box) -> Image:
+    left, top, right, bottom = (max(0, round(edge * PX)) for edge in (box.x, box.y, right_of(box), bottom_of(box)))
+    return mask[top:bottom, left:right]
+
+
+def extent(mask: Image, box: Box) -> Box | None:
+    """The smallest box round what is inked within a box."""
+    area = cut(mask, box)
+    if not area.size or not cv2.countNonZero(area):
+        return None
+    found = in_mm(*cv2.boundingRect(area))
+    return found._replace(x=found.x + max(0, box.x), y=found.y + max(0, box.y))
+
+
+def components(mask: Image) -> list[Box]:
+    return [in_mm(*stats[:4]) for stats in cv2.connectedComponentsWithStats(mask)[2][1:].tolist()]
+
+
+class Page:
+    def __init__(self, grey: Image) -> None:
+        self.width, self.height = grey.shape[1] / PX, grey.shape[0] / PX
+        ink = ink_of(grey, PX)
+        skew = _skew(ink)
+        self._straighten = cv2.getRotationMatrix2D((self.width / 2, self.height / 2), skew, 1)
+        if skew:
+            ink = cv2.warpAffine(ink, self._straighten * (1, 1, PX), ink.shape[::-1], flags=cv2.INTER_CUBIC)
+        strokes = cv2.morphologyEx(ink, cv2.MORPH_TOPHAT, bar(STROKE_MM, STROKE_MM))
+        # A stroke ends where it falls to half its own darkness, so faint and black ones keep their widths.
+        edge = np.maximum(cv2.dilate(strokes, bar(0.4, 0.4)) // 2, FAINTEST_INK)
+        self.ink: Image = ((strokes >= edge) | (ink > SOLID_INK)).view(np.uint8)
+
+    def straight(self, box: Box) -> Box:
+        """A box of the blank, on the page as set straight."""
+        return _moved(box, self._straighten)
+
+    def as_printed(self, box: Box) -> Box:
+        """A box of the straight page, on the blank, rounded and within its edges."""
+        box = _moved(box, cv2.invertAffineTransform(self._straighten))
+        box = between(max(0, box.x), max(0, box.y), min(self.width, right_of(box)), min(self.height, bottom_of(box)))
+        return Box(*(round(float(value), 2) for value in box))
+
+    @cached_property
+    def across(self) -> Image:
+        """The level rules."""
+        return (
+            self.ink & cv2.morphologyEx(cv2.dilate(self.ink, bar(0, 0.2)), cv2.MORPH_OPEN, bar(RULE_MM, 0)) & self._thin
+        )
+
+    @cached_property
+    def down(self) -> Image:
+        """The upright rules."""
+        return self.ink & cv2.morphologyEx(cv2.dilate(self.ink, bar(0.2, 0)), cv2.MORPH_OPEN, bar(0, RULE_MM))
+
+    @cached_property
+    def _thin(self) -> Image:
+        # The serifs of a scanned word run together like a rule, but letters stand on them.
+        letters = cv2.morphologyEx(cv2.dilate(self.ink, bar(1, 0)), cv2.MORPH_OPEN, bar(RULE_MM / 2, 1.3))
+        return 1 - letters
+
+    def text_without(self, shapes: Iterable[Box]) -> Image:
+        """What is printed besides rules, dust and the given shapes."""
+        text = self.ink & (1 - cv2.dilate(self.across | self.down, bar(0.2, 0.2)))
+        for shape in shapes:
+            cut(text, shape.grown(0.4))[:] = 0
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(text)
+        kept = (stats[:, 2:4].max(axis=1) > SPECK_MM * PX) & (stats[:, cv2.CC_STAT_AREA] > 1.5 * PX)
+        kept[0] = False
+        result: Image = kept.view(np.uint8)[labels]
+        return result
+
+
+def _moved(box: Box, matrix: Image) -> Box:
+    x, y = (matrix @ (*box.centre, 1)).tolist()
+    return box._replace(x=x - box.width / 2, y=y - box.height / 2)
+
+
+def _skew(ink: Image) -> float:
+    """The turn, in degrees, at which the print falls into the sharpest rows."""
+    y, x = np.nonzero(halved(halved(ink)) > 2 * FAINTEST_INK)
+    if not len(y):
+        return 0
+
+    def sharpness(angle: float) -> float:
+        rows = np.rint(y - x * np.tan(np.radians(angle))).astype(int)
+        return float(np.square(np.bincount(rows - rows.min())).sum())
+
+    return float(max(sorted(SKEWS, key=abs), key=sharpness))
