@@ -3,12 +3,13 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from pipeline.errors import PackError, ScanError
-from pipeline.exam import Box, Exam, Field, Sticker
+from pipeline.exam import Box, ChoiceField, Exam, Field, LetterField, NumberField, Sticker
 from pipeline.pack import Pack
 from pipeline.page_codes import parse_page_code
 from pipeline.readers import Reader, readers_for
@@ -30,6 +31,11 @@ class FormPage:
     sticker: Sticker | None
     printed_barcodes: frozenset[str]  # which must not be taken for the sticker
     empty: bool
+
+    @cached_property
+    def code_place(self) -> tuple[float, ...] | None:
+        """The same for all pages whose code is in about the same place."""
+        return None if self.code is None else (*self.blank.size, *(self.code.mean(axis=0) / 5).round().tolist())
 
     @property
     def zones(self) -> list[Box]:
@@ -70,7 +76,9 @@ def _prepare_page(pack: Pack, number: int, grey: Image) -> FormPage:
     sticker = exam.sticker if exam.sticker and exam.sticker.page == number else None
     code = _find_code(exam, number, grey)
     varying = [code_box(code).grown(1)] if code is not None and exam.has_copies else []
-    blank = Blank(grey, exam.page_size, varying, covered=[sticker.box] if sticker else [])
+    options = [option.box for field in fields if isinstance(field, ChoiceField) for option in field.options]
+    written = [field.box for field in fields if isinstance(field, NumberField | LetterField)]
+    blank = Blank(grey, exam.page_size, [*varying, sticker.box] if sticker else varying, options + written)
     if (fields or sticker) and not blank.can_be_aligned:
         raise PackError(f"{exam.id}: blank: page {number} has too little print to align a scan on; add corner marks")
     printed = frozenset(code.text for code in zxing(grey, sticker.symbology)) if sticker else frozenset()

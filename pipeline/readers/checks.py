@@ -10,20 +10,20 @@ HIDDEN = "Part of the field is hidden, torn off or out of place."
 STREAKED = "A streak from the scanner's glass runs through the answer."
 # Print this dark survives any usable scan, at no less than this level.
 SOLID_PRINT, FAINTEST_PRINT = 110, 30
-FEWEST_PRINT_PIXELS = 12
+FEWEST_PRINT_PIXELS, LEAST_SHOWN = 12, 0.5
 NEXT_PIXEL = np.ones((3, 3), np.uint8)
 # No answer blackens this much of its surroundings; the scanner's lid behind a fold does.
 BLACKED_OUT = 0.9 * 255
 
 
-def print_shown(patch: Patch, box: Box) -> float:
-    """The share of the print in a box that the scan shows in its place."""
+def in_place(patch: Patch, box: Box) -> bool:
+    """Whether the scan shows the print of a box where the blank has it."""
     area = patch.slices(box)
     solid = patch.print[area] > SOLID_PRINT
     count = np.count_nonzero(solid)
     if count < FEWEST_PRINT_PIXELS:
-        return 1.0
-    return np.count_nonzero(cv2.dilate(patch.ink[area], NEXT_PIXEL)[solid] > FAINTEST_PRINT) / count
+        return True
+    return np.count_nonzero(cv2.dilate(patch.ink[area], NEXT_PIXEL)[solid] > FAINTEST_PRINT) >= LEAST_SHOWN * count
 
 
 def blacked_out(patch: Patch, box: Box) -> bool:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from statistics import median
 
 from pipeline.exam import Box, ChoiceField
 from pipeline.pack import Pack
-from pipeline.readers.checks import HIDDEN, blacked_out, print_shown
+from pipeline.readers.checks import HIDDEN, blacked_out, in_place
 from pipeline.readers.habit import LONE_CROSS, LONE_FILL, habit_of
-from pipeline.readers.options import Sight, look_at
+from pipeline.readers.options import Options, Sight
 from pipeline.readers.stray import has_stray_ink
 from pipeline.readers.views import OPTION_SPAN, Mark, scaled
 from pipeline.records import Reading, Stroke
@@ -20,21 +21,24 @@ from pipeline.vision.patch import Patch
 SEVERAL = "More than one option is marked."
 MIXED = "One option is filled in and another is ticked or crossed."
 RINGED = "An option has a ring round it."
-SCRIBBLED = "An option is scribbled over."
-FAINT = "A mark is much fainter than the candidate's others, and may have been rubbed out."
+FAINT = "A mark is so faint that it may have been rubbed out."
 UNCLEAR = "A mark is unclear."
 STRAY = "Something is written beside the options."
 
 STROKES = {Mark.FILL: Stroke.FILL, Mark.CROSS: Stroke.CROSS}
-# Against the sheet's pen: a mark fainter than the first share is rubbed out, and one below the second may be.
-ERASED, DOUBTFUL = 0.4, 0.55
-LEAST_CONFIDENCE = 0.9
-# An option is in its place if this much of its print shows.
-IN_PLACE = 0.5
+# Against the darkest mark beside it, a mark fainter than this share is rubbed out.
+ERASED = 0.42
+# Against the sheet's pen, a chosen mark fainter than this share may be rubbed out.
+DOUBTFUL = 0.42
+# Below this darkness a smudge is no more than show-through.
+FAINTEST_MARK = 0.1
+LEAST_CONFIDENCE = 0.8
 
 
 @dataclass(frozen=True)
 class Seen:
+    """One field on one scan. Options are named by their index."""
+
     field: ChoiceField
     patch: Patch
     sights: list[Sight]
@@ -42,67 +46,73 @@ class Seen:
     def with_mark(self, *marks: Mark) -> list[int]:
         return [index for index, sight in enumerate(self.sights) if sight.mark in marks]
 
+    @cached_property
+    def darkest(self) -> float:
+        return max((self.sights[index].darkness for index in self.with_mark(*STROKES)), default=0)
+
+    def standing(self, mark: Mark) -> list[int]:
+        """The options with a mark that is not rubbed out."""
+        return [index for index in self.with_mark(mark) if self.sights[index].darkness >= ERASED * self.darkest]
+
     @property
     def stroke(self) -> Stroke | None:
         """How the field is marked, if in one way only."""
-        strokes = {STROKES[sight.mark] for sight in self.sights if sight.mark in STROKES}
-        return strokes.pop() if len(strokes) == 1 else None
+        strokes = [stroke for mark, stroke in STROKES.items() if self.standing(mark)]
+        return strokes[0] if len(strokes) == 1 else None
+
+    def boxes(self, *marks: Mark) -> list[Box]:
+        return [self.field.options[index].box for index in self.with_mark(*marks)]
+
+
+@dataclass(frozen=True)
+class Marker:
+    """What the whole page says of the person who marked it."""
+
+    pen: float  # the darkness of their usual mark
+    habit: Stroke | None
+    marked: list[Box]
 
 
 class ChoiceReader:
     def __init__(self, pack: Pack, blank: Blank, fields: Sequence[ChoiceField]) -> None:
-        self._fields = fields
-        self._windows = [
-            blank.window(Box.around(scaled(option.box, OPTION_SPAN) for option in field.options)) for field in fields
-        ]
+        self._fields = [(field, Options(blank, [option.box for option in field.options])) for field in fields]
 
     def read(self, overlay: Overlay) -> dict[str, Reading]:
-        seen = [
-            Seen(field, patch, [look_at(patch, option.box) for option in field.options])
-            for field, patch in zip(self._fields, map(overlay.patch, self._windows), strict=True)
-        ]
-        darkest = [
-            max(each.sights[index].darkness for index in marks) for each in seen if (marks := each.with_mark(*STROKES))
-        ]
-        pen, habit = median(darkest or [0]), habit_of(each.stroke for each in seen)
-        marked = [
-            option.box
-            for each in seen
-            for option, sight in zip(each.field.options, each.sights, strict=True)
-            if sight.mark is not Mark.NONE
-        ]
-        return {each.field.id: _decide(each, pen, habit, overlay, marked) for each in seen}
+        fields = []
+        for field, options in self._fields:
+            patch = overlay.patch(options.window)
+            fields.append(Seen(field, patch, options.look_at(patch)))
+        marker = Marker(
+            pen=median([seen.darkest for seen in fields if seen.darkest] or [0]),
+            habit=habit_of(seen.stroke for seen in fields),
+            marked=[box for seen in fields for box in seen.boxes(*STROKES, Mark.CROSSED_FILL, Mark.RING)],
+        )
+        return {seen.field.id: _decide(seen, marker, overlay) for seen in fields}
 
 
-def _decide(seen: Seen, pen: float, habit: Stroke | None, overlay: Overlay, marked: Sequence[Box]) -> Reading:
-    field, sights = seen.field, seen.sights
-    candidates = seen.with_mark(*STROKES)
-    darkest = max((sights[index].darkness for index in candidates), default=0)
-    erased = [index for index in candidates if sights[index].darkness < ERASED * darkest]
-    fills, crosses = ([index for index in seen.with_mark(mark) if index not in erased] for mark in STROKES)
-    convention = Stroke(field.marking)
-    stroke = (habit or convention) if fills and crosses else Stroke.FILL if fills else Stroke.CROSS if crosses else None
+def _decide(seen: Seen, marker: Marker, overlay: Overlay) -> Reading:
+    field, convention = seen.field, Stroke(seen.field.marking)
+    fills, crosses = map(seen.standing, STROKES)
+    stroke = (marker.habit or convention) if fills and crosses else seen.stroke
     chosen = (fills if stroke is Stroke.FILL else crosses) or seen.with_mark(Mark.RING)
-    confidence = prod(
-        _sureness(sight, index in chosen, index in erased, convention) for index, sight in enumerate(sights)
-    )
+    withdrawn = [Mark.CROSSED_FILL, Mark.FILL] if convention is stroke is Stroke.CROSS else [Mark.CROSSED_FILL]
+    confidence = prod(_sureness(seen, index, chosen, withdrawn) for index in range(len(seen.sights)))
 
     def doubts() -> Iterator[tuple[str, float]]:
-        if not _in_view(seen, overlay, bool(chosen)):
+        """Each with the most confidence that it leaves."""
+        if not _in_view(seen, overlay, answered=bool(chosen)):
             yield HIDDEN, 0.5
         if len(chosen) > 1 and field.select == "one":
             yield SEVERAL, 0.9
-        if fills and crosses and not (convention is stroke is Stroke.CROSS):
+        if fills and crosses and Mark.FILL not in withdrawn:
             yield MIXED, 0.7
         if seen.with_mark(Mark.RING):
             yield RINGED, 0.7
-        if seen.with_mark(Mark.SCRIBBLE) and not chosen:
-            yield SCRIBBLED, 0.6
-        if any(sights[index].darkness < DOUBTFUL * max(pen, darkest) for index in chosen):
-            yield FAINT, 0.7
+        if _has_faint_mark(seen, chosen, marker.pen):
+            yield FAINT, 0.8
         if confidence < LEAST_CONFIDENCE:
             yield UNCLEAR, 1
-        if has_stray_ink(overlay.added, field.box, marked, [option.box for option in field.options]):
+        if has_stray_ink(overlay.added, field.box, marker.marked, seen.boxes(*Mark)):
             yield STRAY, 0.7
         if stroke and stroke is not convention:  # last, because settle() may lift it
             yield LONE_CROSS if stroke is Stroke.CROSS else LONE_FILL, 1
@@ -111,19 +121,32 @@ def _decide(seen: Seen, pen: float, habit: Stroke | None, overlay: Overlay, mark
     return Reading(tuple(field.options[index].label for index in chosen), min(confidence, most), reason, stroke)
 
 
-def _sureness(sight: Sight, chosen: bool, erased: bool, convention: Stroke) -> float:
-    """The chance that the option is as it was taken to be; marks that would mean the same count together."""
-    if erased:
-        return 1.0
-    if chosen:
-        return sight.chances[sight.mark]
-    alike = [Mark.NONE, Mark.CROSSED_FILL, Mark.SCRIBBLE, *([Mark.FILL] if convention is Stroke.CROSS else [])]
-    return sum(sight.chances[mark] for mark in alike)
+def _sureness(seen: Seen, index: int, chosen: Sequence[int], withdrawn: Sequence[Mark]) -> float:
+    """The chance that an option is as it was taken to be. Marks that would mean the same count together."""
+    sight = seen.sights[index]
+    if index in chosen:
+        # Being in keeping with the sheet's pen, it is not rubbed out, however smooth it looks.
+        return sight.chances[sight.mark] + sight.chances[Mark.ERASED]
+    too_faint = list(STROKES) if sight.darkness < ERASED * seen.darkest else []
+    return sum(sight.chances[mark] for mark in {Mark.NONE, Mark.ERASED, *withdrawn, *too_faint})
 
 
-def _in_view(seen: Seen, overlay: Overlay, answered: bool) -> bool:
-    """Correction fluid hides an option too, which is no cause for doubt if one other is marked instead."""
-    boxes = [option.box for option in seen.field.options]
-    lost = sum(print_shown(seen.patch, box.grown(0.3)) < IN_PLACE for box in boxes)
-    dark = any(blacked_out(seen.patch, scaled(boxes[index], OPTION_SPAN)) for index in seen.with_mark(*list(Mark)[:-1]))
+def _has_faint_mark(seen: Seen, chosen: Sequence[int], pen: float) -> bool:
+    """An erasure is certain only where a darker mark has taken its place."""
+    if any(seen.sights[index].darkness < DOUBTFUL * pen for index in chosen):
+        return True
+    rubbed = [seen.sights[index] for index in seen.with_mark(Mark.ERASED, Mark.FILL) if index not in chosen]
+    rubbed = [sight for sight in rubbed if sight.mark is Mark.ERASED or sight.darkness < ERASED * seen.darkest]
+    if not chosen:
+        return any(sight.darkness > FAINTEST_MARK for sight in rubbed)
+    if seen.field.select == "many" and any(sight.mark is Mark.FILL for sight in rubbed):
+        return True
+    return any(sight.darkness > ERASED * seen.darkest for sight in rubbed)
+
+
+def _in_view(seen: Seen, overlay: Overlay, *, answered: bool) -> bool:
+    """Correction fluid hides an option too, which is no cause for doubt if another is marked instead."""
+    boxes = seen.boxes(*Mark)
+    lost = sum(not in_place(seen.patch, box.grown(0.3)) for box in boxes)
+    dark = any(blacked_out(seen.patch, scaled(box, OPTION_SPAN)) for box in seen.boxes(*STROKES, Mark.CROSSED_FILL))
     return not dark and lost <= (answered and len(boxes) > 2) and overlay.shows(Box.around(boxes))

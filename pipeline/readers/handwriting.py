@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pipeline import models
 from pipeline.exam import Box, LetterField, NumberField
 from pipeline.pack import Pack
-from pipeline.readers.checks import HIDDEN, blacked_out, print_shown
+from pipeline.readers.checks import HIDDEN, blacked_out, in_place
 from pipeline.readers.ctc import ILLEGIBLE, spell
 from pipeline.readers.line import REACH_MM, WIDENING, Writing, find_writing
 from pipeline.records import Reading
@@ -29,7 +29,6 @@ SURE_AT_ONCE = 0.995
 OTHER_VIEWS = ((0.88, 1.12), (1.08, 0.92), (0.95, 0.9), (1.0, 1.22))
 SURE_BLANK = 0.9995
 FAINTEST_WRITING = 70
-IN_PLACE = 0.5
 RIVALS = 8
 
 
@@ -101,7 +100,7 @@ def _read(line: Blankline, overlay: Overlay) -> Reading:
     patch, box = overlay.patch(line.window), line.field.box
     writing = find_writing(patch, box, line.neighbours)
     reading = read_writing(writing, line.field.type, line.allowed) if writing else Reading("", SURE_BLANK)
-    if print_shown(patch, box.grown(1)) < IN_PLACE or blacked_out(patch, box) or not overlay.shows(box):
+    if not in_place(patch, box.grown(1)) or blacked_out(patch, box) or not overlay.shows(box):
         return Reading(reading.value, min(reading.confidence, 0.5), HIDDEN)
     return reading
 

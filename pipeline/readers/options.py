@@ -1,5 +1,6 @@
-"""Sees what is drawn on one option. What that means for the answer is decided in choice.py."""
+"""Sees what is drawn on a field's options. What that means for the answer is decided in choice.py."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -8,10 +9,13 @@ import numpy as np
 from pipeline import models
 from pipeline.exam import Box
 from pipeline.readers.views import OPTION_SPAN, Mark, option_view, scaled
-from pipeline.vision.patch import PX_PER_MM, Patch
+from pipeline.vision.blank import Blank
+from pipeline.vision.patch import PX_PER_MM, Image, Patch
 
-# An option with less added ink than this around it, and no darker than its print, is empty beyond doubt.
-FAINTEST_INK, LEAST_INK_MM2, LEAST_DARKENING = 28, 0.5, 22
+# Most options are empty, and are not shown to the model if they have less added ink than this around them,
+FAINTEST_INK, LEAST_INK_MM2 = 28, 0.5
+# and their bare paper is no darker than the first figure, nor darker than the field's lightest by the second.
+DARKEST_PAPER, LEAST_DARKENING = 45, 10
 SURE_EMPTY = 0.99999
 
 
@@ -19,21 +23,47 @@ SURE_EMPTY = 0.99999
 class Sight:
     mark: Mark
     chances: dict[Mark, float]
-    darkness: float = 0.0  # of the strokes, from 0 to 1
-    cover: float = 0.0  # the mean ink on the option's bare paper, from 0 to 1
+    darkness: float = 0.0  # of the mark, from 0 to 1
 
 
 EMPTY = Sight(Mark.NONE, dict.fromkeys(Mark, 0.0) | {Mark.NONE: SURE_EMPTY})
 
 
-def look_at(patch: Patch, option: Box) -> Sight:
-    inside = patch.slices(option)
-    around = patch.added[patch.slices(scaled(option, OPTION_SPAN))]
-    if np.count_nonzero(around > FAINTEST_INK) < LEAST_INK_MM2 * PX_PER_MM**2:
-        if cv2.mean(patch.ink[inside])[0] - cv2.mean(patch.print[inside])[0] < LEAST_DARKENING:
-            return EMPTY
-    chances = dict(zip(Mark, models.load("marks").chances(option_view(patch, option))[0].tolist(), strict=True))
-    middle = patch.slices(scaled(option, 0.8))
-    printed = patch.print[middle]
-    bare = np.sort(patch.ink[middle][printed <= printed.min() + FAINTEST_INK])
-    return Sight(max(chances, key=chances.__getitem__), chances, bare[len(bare) * 9 // 10] / 255, bare.mean() / 255)
+@dataclass(frozen=True)
+class _Option:
+    box: Box
+    around: tuple[slice, slice]
+    middle: tuple[slice, slice]
+    bare: Image  # which pixels of the middle have no print
+
+
+class Options:
+    """The options of one field, as they lie on the blank."""
+
+    def __init__(self, blank: Blank, boxes: Sequence[Box]) -> None:
+        self.window = blank.window(Box.around(scaled(box, OPTION_SPAN) for box in boxes))
+        self._options = []
+        for box in boxes:
+            middle = self.window.slices(scaled(box, 0.85))
+            printed = self.window.print[middle]
+            bare = (printed - printed.min() <= FAINTEST_INK).view(np.uint8)
+            self._options.append(_Option(box, self.window.slices(scaled(box, OPTION_SPAN)), middle, bare))
+
+    def look_at(self, patch: Patch) -> list[Sight]:
+        inked = (patch.added > FAINTEST_INK).view(np.uint8)
+        shades = [cv2.mean(patch.ink[option.middle], option.bare)[0] for option in self._options]
+        darkest_empty = min(DARKEST_PAPER, min(shades) + LEAST_DARKENING)
+        return [
+            EMPTY
+            if shade < darkest_empty and cv2.countNonZero(inked[option.around]) < LEAST_INK_MM2 * PX_PER_MM**2
+            else _look_closely(patch, option)
+            for option, shade in zip(self._options, shades, strict=True)
+        ]
+
+
+def _look_closely(patch: Patch, option: _Option) -> Sight:
+    chances = dict(zip(Mark, models.load("marks").chances(option_view(patch, option.box))[0].tolist(), strict=True))
+    mark = max(chances, key=chances.__getitem__)
+    ink = np.sort(patch.ink[option.middle][option.bare > 0])
+    # A cross covers little of its option, so only its very darkest pixels are the pen's.
+    return Sight(mark, chances, int(ink[int(len(ink) * (0.98 if mark is Mark.CROSS else 0.85))]) / 255)

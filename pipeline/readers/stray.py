@@ -19,8 +19,8 @@ JOIN = np.ones((3, 3), np.uint8)
 CONTEXT_MM = 5
 
 
-def has_stray_ink(added: Image, box: Box, marked: Iterable[Box], unmarked: Iterable[Box]) -> bool:
-    """`added` is the whole page. Strokes that touch a marked option are its tails; ink on the others is judged there."""
+def has_stray_ink(added: Image, box: Box, marked: Iterable[Box], options: Iterable[Box]) -> bool:
+    """`added` is the whole page. Strokes that touch a marked option are its tails; ink on options is no stray."""
     context = box.grown(CONTEXT_MM)
     if np.count_nonzero(added[FINE.slices(box)] > STRAY_INK) < LEAST_MM2 * FINE.px_per_mm**2:
         return False
@@ -28,7 +28,7 @@ def has_stray_ink(added: Image, box: Box, marked: Iterable[Box], unmarked: Itera
     inked = (added[FINE.slices(context)] > STRAY_INK).view(np.uint8)
     groups = cv2.connectedComponents(cv2.dilate(inked, JOIN))[1] * inked
     tails = [groups[within(each.grown(1))].ravel() for each in marked if each.overlaps(context)]
-    for each in unmarked:
+    for each in options:
         groups[within(each)] = 0
     inside = groups[within(box)]
     sizes = np.bincount(

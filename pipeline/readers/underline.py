@@ -9,7 +9,7 @@ import numpy as np
 from pipeline import models
 from pipeline.exam import Box, UnderlineField
 from pipeline.pack import Pack
-from pipeline.readers.checks import HIDDEN, blacked_out, print_shown
+from pipeline.readers.checks import HIDDEN, blacked_out, in_place
 from pipeline.readers.views import Line, WordPlace, place_words
 from pipeline.readers.words import words_of
 from pipeline.records import Reading
@@ -29,7 +29,6 @@ NO_WORDS = "The blank has no words in this field's box."
 FAINTEST_INK, LEAST_INK_MM2, SLACK = 28, 0.2, np.ones((3, 3), np.uint8)
 SURE_BARE = 0.999999
 LEAST_CONFIDENCE = 0.9
-IN_PLACE = 0.5
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def _read(paragraph: Paragraph, overlay: Overlay) -> Reading:
     confidence = prod(chance for _, chance in seen.values())
     reason = next((REASONS[line] for line, _ in seen.values() if line in REASONS), None)
     boxes = (place.box for place in paragraph.words.values())
-    if any(print_shown(patch, box) < IN_PLACE or blacked_out(patch, box) for box in boxes):
+    if any(not in_place(patch, box) or blacked_out(patch, box) for box in boxes):
         reason, confidence = HIDDEN, min(confidence, 0.5)
     underlined = tuple(name for name, (line, _) in seen.items() if line is Line.UNDER)
     return Reading(underlined, confidence, reason or (UNCLEAR if confidence < LEAST_CONFIDENCE else None))

@@ -24,7 +24,7 @@ class Mark(StrEnum):
     CROSS = "X"  # or a tick
     CROSSED_FILL = "W"
     RING = "O"
-    SCRIBBLE = "S"
+    ERASED = "E"
     NONE = ""
 
 

@@ -66,17 +66,23 @@ def dot(box: Box, rng: Generator) -> Points:
     return polyline([spot, spot + rng.normal(0, min(0.3, 0.06 * box.height), 2)])
 
 
-def scribble(box: Box, rng: Generator) -> Points:
-    """A slanting band of zigzags, as drawn over a tick to take it back."""
-    length, depth = _radii(box).mean() * rng.uniform((1, 0.25), (1.6, 0.55))
-    band = zigzag(-length, length, -depth, depth, rng.uniform(0.25, 0.7), rng)
-    return turned(band, rng.uniform(-0.9, -0.2)) + _centre(box)
+def scribble(box: Box, rng: Generator, pen_width: float) -> Points:
+    """A slanting band of zigzags: a fill made in haste, or one drawn over a tick to take it back."""
+    length, depth = _radii(box).mean() * rng.uniform((0.9, 0.4), (1.6, 0.9))
+    pitch = pen_width * rng.uniform(0.4, 1.1)
+    along = rng.random() < 0.6
+    band = (
+        zigzag(-depth, depth, -length, length, pitch, rng)
+        if along
+        else zigzag(-length, length, -depth, depth, pitch, rng)
+    )
+    return turned(band, rng.normal(-0.8, 0.5) + along * np.pi / 2) + _centre(box) + rng.normal(0, 0.12, 2) * _radii(box)
 
 
 def underline(left: float, right: float, level: float, rng: Generator, wave: float = 0.0) -> Points:
     """A line at about the given level, straight or with waves of the given height."""
     x = np.linspace(left, right, max(3, round((right - left) / (0.25 if wave else 5))))
-    slope = rng.normal(0, min(0.025, 0.35 / (right - left)))
+    slope = rng.normal(0, min(0.035, 0.4 / (right - left)))
     y = level + slope * (x - x.mean()) + rng.normal(0, 0.02 if wave else 0.08, len(x))
     y += wave * np.sin(2 * np.pi * x / rng.uniform(1.5, 4.5))
     return polyline(np.column_stack([x, y])) if wave else curve(np.column_stack([x, y]))
@@ -84,7 +90,7 @@ def underline(left: float, right: float, level: float, rng: Generator, wave: flo
 
 def cancel_underline(left: float, right: float, level: float, rng: Generator) -> Points:
     """A scribble, hatching or little crosses over an underline."""
-    depth = rng.uniform(0.55, 1.3)
+    depth = rng.uniform(0.65, 1.4)
     if rng.random() < 0.55:
         return zigzag(left, right, level - depth, level + depth, rng.uniform(0.35, 1.2), rng)
     spots = np.linspace(left + 0.5, right - 0.5, max(2, round((right - left) / rng.uniform(1.2, 4))))

@@ -44,8 +44,9 @@ def add_streak(ink: Image, rng: Generator) -> Image:
     """Draws the line that dirt on the glass leaves down a page, and returns that line alone."""
     streak = np.zeros_like(ink)
     left = rng.integers(ink.shape[1])
-    streak[:, left : left + rng.integers(1, 6)] = rng.integers(130, 256)
-    np.maximum(ink, streak, out=ink)
+    streak[:, left : left + rng.integers(1, 7)] = rng.integers(130, 256)
+    broken = rng.random(len(ink)) < rng.choice([0, 0, 0, 0.3])
+    np.maximum(ink, streak * ~broken[:, np.newaxis], out=ink)
     return streak
 
 

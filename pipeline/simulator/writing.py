@@ -23,13 +23,13 @@ class Hand:
 
     @classmethod
     def pick(cls, rng: Generator) -> "Hand":
-        gap = rng.uniform(-0.14, 0.06) if rng.random() < 0.27 else rng.uniform(0.04, 0.5)
-        return cls(rng.normal(0.04, 0.17), np.exp(rng.normal(0, 0.16)), gap, rng.uniform(0.02, 0.1))
+        gap = rng.uniform(-0.12, 0.06) if rng.random() < 0.27 else rng.uniform(0.04, 0.5)
+        return cls(rng.normal(0.03, 0.15), np.exp(rng.normal(0, 0.14)), gap, rng.uniform(0.015, 0.08))
 
     def shape(self, glyph: Points, rng: Generator) -> Points:
         """One glyph, bent and sized a little differently each time."""
         waves = np.sin(glyph @ rng.normal(0, 3.2, (2, 4)) + rng.uniform(0, 2 * np.pi, 4))
-        bent = glyph + waves @ rng.normal(0, 0.3 * self.unevenness, (4, 2)) - (0, 0.5)
+        bent = glyph + waves @ rng.normal(0, 0.27 * self.unevenness, (4, 2)) - (0, 0.5)
         if np.ptp(glyph[:, 0]) < 1.5:  # a whole string is not tilted as one character is
             bent = turned(bent, rng.normal(0, self.unevenness))
         sized = bent * np.exp(rng.normal(0, self.unevenness) + rng.normal(0, self.unevenness / 2, 2))
@@ -42,9 +42,9 @@ class Hand:
         for cell, glyph in enumerate(glyphs):
             left, right = glyph[:, 0].min(), glyph[:, 0].max()
             is_sign = bool(np.ptp(glyph[:, 1]) < 0.55 or glyph[:, 1].min() > 0.6)
-            gap = self.gap + rng.normal(0, 0.05)
+            gap = max(self.gap + rng.normal(0, 0.04), -0.2 * (right - left))
             if is_sign or after_sign or right - left < 0.25:  # these vanish if they overlap a neighbour
-                gap = max(gap, rng.uniform(0.08, 0.2))
+                gap = max(gap, rng.uniform(0.1, 0.24))
             start = (cell + 0.5) * pitch - (right - left) / 2 + rng.normal(0, 0.07) if pitch else pen + gap * (cell > 0)
             placed = glyph + np.array([start - left, 0])
             placed[:, 0] += self.slant * (0.5 - placed[:, 1])
@@ -67,7 +67,7 @@ def sign(character: str, rng: Generator) -> Points:
     if character == "/":
         reach = rng.uniform(0.15, 0.35)
         return polyline([(rng.uniform(0.45, 0.9), -reach), (0, 1 + reach)], FINE_STEP)
-    return polyline(rng.normal((0, rng.uniform(0.84, 1.03)), rng.uniform(0.005, 0.03), (4, 2)), FINE_STEP)
+    return polyline(rng.normal((0, rng.uniform(0.84, 1.03)), rng.uniform(0.008, 0.035), (4, 2)), FINE_STEP)
 
 
 def cancel(writing: Points, rng: Generator) -> Points:

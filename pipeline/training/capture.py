@@ -28,9 +28,9 @@ def capture(
     """`darkness` is that of the faintest ink that must survive. `printed` is the form, if it differs from the blank."""
     height, width = (side * PX_PER_MM // PAPER_PX_PER_MM for side in blank.shape)
     page = cv2.max(_toner(blank if printed is None else printed, rng), ink)
-    if rng.random() < 0.12:
+    if rng.random() < 0.1:
         streak = add_streak(page, rng)
-        if rng.random() < 0.8:  # a streak that was noticed counts as print
+        if rng.random() < 0.9:  # a streak that was noticed counts as print
             blank = cv2.max(blank, streak)
     scanned = _digitise(page, rng, darkness)
     shift = rng.normal(0, slip * rng.uniform(0.3, 1.5), 2) * len(scanned) / height * PX_PER_MM
@@ -52,16 +52,18 @@ def _toner(blank: Image, rng: Generator) -> Image:
 
 
 def _digitise(page: Image, rng: Generator, darkness: float) -> Image:
-    sensed = sense(page, rng, severity=rng.uniform(0, 1.3), dpi=rng.choice([200, 200, 300, 300, 150]))
+    sensed = sense(
+        page, rng, severity=rng.triangular(0, 0.2, 1.4), dpi=rng.choice([200, 300, 150], p=[0.46, 0.46, 0.08])
+    )
     mode = rng.random()
     if mode < 0.45 and darkness > 0.45:
-        return threshold(sensed, 255 * darkness * rng.uniform(0.35, 0.62))
-    if mode < 0.53 and darkness > 0.3:
+        return threshold(sensed, 255 * darkness * rng.uniform(0.35, 0.58))
+    if 0.45 < mode < 0.5 and darkness > 0.3:
         return np.asarray(PIL.Image.fromarray(cv2.subtract(sensed, np.array(20.0))).convert("1").convert("L"))
-    if rng.random() < 0.4:
+    if rng.random() < 0.3:
         top, left = (int(rng.integers(len(_reverse_side()) - side)) for side in sensed.shape)
         behind = _reverse_side()[top : top + sensed.shape[0], left : left + sensed.shape[1]]
-        sensed = cv2.addWeighted(sensed, 1, behind, rng.uniform(0.03, min(0.2, 0.4 * darkness)), 0)
+        sensed = cv2.addWeighted(sensed, 1, behind, rng.uniform(0.03, min(0.18, 0.3 * darkness)), 0)
     if rng.random() < 0.3:
         jpeg = cv2.imencode(".jpg", sensed, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 80))])[1]
         sensed = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))

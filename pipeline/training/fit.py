@@ -56,7 +56,7 @@ def fit(task: Task, source: Source, count: int, seed: int, checkpoints: Path, pr
             losses = [step(*batch) for batch in _batches(made, task.alphabet, rng)]
             rounds_done.assign_add(1)
             manager.save()
-            progress.set_postfix(loss=f"{np.mean(losses):.4f}", refresh=False)
+            progress.set_postfix(loss=f"{np.median(losses):.4f}", refresh=False)
             progress.update(len(made))
     keras.mixed_precision.set_global_policy("float32")
     exact = task.network(len(task.alphabet))

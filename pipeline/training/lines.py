@@ -17,10 +17,10 @@ from pipeline.simulator.pen import Pen, loop, polyline, turned
 from pipeline.simulator.writing import FINE_STEP, Hand, cancel, sign
 from pipeline.training.capture import capture, paper, px
 from pipeline.training.handwriting import Collection, Specimen
-from pipeline.vision.patch import Image, Points
+from pipeline.vision.patch import Image, Points, added_ink
 
 # The share of lines in the simulator's own styles, which fill in what the real writers lack.
-SYNTHETIC_SHARE = 0.22
+SYNTHETIC_SHARE = 0.24
 # Characters that nobody would take for a digit.
 NOT_DIGITS = "AEFHKMNRVWXPU+=?%xx"
 # Pairs of digits whose overlay still looks like one digit, so it cannot be labelled as overwritten.
@@ -36,14 +36,14 @@ class Lines:
     synthetic_share: float = SYNTHETIC_SHARE
 
     def number(self, rng: Generator) -> tuple[Writing, str] | None:
-        hand, redrawn = Hand.pick(rng), rng.random() < 0.7
+        hand, redrawn = Hand.pick(rng), rng.random() < 0.75
         source = self._source(string.digits, hand, redrawn, rng)
-        if self._strings and rng.random() < 0.1:
+        if self._strings and rng.random() < 0.07:
             specimens = self._strings[rng.integers(len(self._strings))]
             whole = specimens[rng.integers(len(specimens))]
             pieces = [(whole.text, replace(hand, unevenness=0.03).shape(whole.points(redrawn=redrawn), rng))]
         else:
-            length = rng.choice(8, p=[0.14, 0.2, 0.23, 0.2, 0.15, 0.04, 0.02, 0.02]) + 1
+            length = rng.choice(8, p=[0.14, 0.22, 0.25, 0.21, 0.13, 0.03, 0.01, 0.01]) + 1
             digits = [str(digit) for digit in rng.integers(10, size=length)]
             pieces = [(digit, source(digit)) for digit in digits]
         if rng.random() < (0.26 if len(pieces) > 1 else 0.03):
@@ -130,10 +130,11 @@ def _spoil_number(pieces: list[Piece], source: Source, hand: Hand, rng: Generato
 
 
 def _write(pieces: list[Piece], hand: Hand, redrawn: bool, rng: Generator, boxed: bool) -> tuple[Writing, str] | None:
-    height = rng.uniform(3, 5) if rng.random() < 0.25 else rng.uniform(4.5, 8.5)
+    height = rng.uniform(3, 5) if rng.random() < 0.2 else rng.uniform(4.5, 8.5)
     pitch = rng.uniform(1, 1.6) if len(pieces) > 1 and rng.random() < 0.07 and len(pieces[-1][0]) == 1 else None
-    path = np.vstack(hand.join([points for _, points in pieces], rng, pitch)) * height
-    path = turned(path, 0 if pitch else rng.normal(0, 0.025))
+    tilt = 0 if pitch else rng.normal(0, 0.025)
+    glyphs = [turned(points * height, tilt) for points in hand.join([points for _, points in pieces], rng, pitch)]
+    path = np.vstack(glyphs)
     text = "".join(text for text, _ in pieces)
     length = pitch * len(pieces) * height if pitch else np.ptp(path[:, 0])
     room = np.zeros(2) if pitch else rng.uniform(0.08, 0.6, 2) * height
@@ -145,15 +146,26 @@ def _write(pieces: list[Piece], hand: Hand, redrawn: bool, rng: Generator, boxed
     blank = paper(*(size + 2 * REACH_MM))
     _print_form(blank, box, start[1] + height, height, rng, boxed=boxed, cells=len(pieces) if pitch else 0)
     ink, pen = np.zeros_like(blank), Pen.pick(rng)
-    pen = replace(pen, width=min(pen.width, 0.14 * height) if redrawn else rng.uniform(0.15, 0.26))
+    pen = replace(pen, width=min(pen.width, 0.125 * height) if redrawn else rng.uniform(0.12, 0.22))
     if rng.random() < 0.015:  # nothing but a stray flick of the pen
-        path, text = loop((length / 2, height / 2), rng.uniform(0.1, 0.45, 2), rng), ""
-    elif rng.random() < 0.08:  # the pen skips
-        path = path[np.sin(path @ rng.normal(0, 1.5, 2)) * np.sin(path @ rng.normal(0, 1.5, 2) + 1) < 0.85]
+        path, text, glyphs = loop((length / 2, height / 2), rng.uniform(0.1, 0.45, 2), rng), "", []
+    elif rng.random() < 0.06:  # the pen skips
+        path = path[np.sin(path @ rng.normal(0, 2.5, 2)) * np.sin(path @ rng.normal(0, 2.5, 2) + 1) < 0.88]
     pen.draw(ink, path + start, rng)
     darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.45 + 2 * pen.width)
     writing = find_writing(capture(blank, ink, rng, darkness=darkness), box)
-    return (writing, text) if writing and not writing.spills else None
+    legible = writing and not writing.spills and all(_shows(writing, points + start) for points in glyphs)
+    return (writing, text) if writing and legible else None
+
+
+def _shows(writing: Writing, points: Points) -> bool:
+    """A character that the scan lost, or the print hides, would teach the model to make things up."""
+    box = Box(*points.min(axis=0), *np.ptp(points, axis=0))
+    seen = writing.extent.grown(0.2 * writing.extent.height)
+    area = writing.patch.slices(box.grown(0.4))
+    clear = added_ink(writing.patch.ink[area], writing.patch.print[area], np.ones((2, 2), np.uint8))
+    in_view = seen.holds(box[:2]) and seen.holds(points.max(axis=0)) if box.height > 2 else True
+    return in_view and np.count_nonzero(clear > writing.darkness / 3) >= max(3, 2 * (box.width + box.height))
 
 
 def _print_form(

@@ -9,16 +9,15 @@ from numpy.random import Generator
 from pipeline.exam import Box
 from pipeline.readers.views import Mark, option_view, scaled
 from pipeline.simulator import marks
-from pipeline.simulator.pen import Pen, curve, loop, tooth
+from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen, curve, loop, tooth
 from pipeline.training.capture import capture, paper, px
 from pipeline.training.type import write
-from pipeline.vision.patch import Image
+from pipeline.vision.patch import Image, slices
 
 ROWS, COLUMNS = 3, 4
-HABITS = {
-    (Mark.FILL, Mark.CROSSED_FILL, Mark.CROSS, Mark.RING, Mark.SCRIBBLE): (0.62, 0.2, 0.08, 0.08, 0.02),
-    (Mark.CROSS, Mark.FILL, Mark.CROSSED_FILL, Mark.RING, Mark.SCRIBBLE): (0.7, 0.07, 0.08, 0.07, 0.08),
-}
+MARKS = (Mark.FILL, Mark.CROSS, Mark.CROSSED_FILL, Mark.RING, Mark.ERASED)
+# How often each is made by those who fill, and by those who cross.
+HABITS = ((0.6, 0.07, 0.16, 0.06, 0.11), (0.16, 0.66, 0.07, 0.06, 0.05))
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,12 @@ class Grid:
 def options(rng: Generator) -> list[tuple[Image, str]]:
     grid, pen = _grid(rng), Pen.pick(rng)
     pen = replace(pen, width=min(pen.width, 0.14 * grid.boxes[0].height))
-    if rng.random() < 0.12:
-        pen = replace(pen, darkness=rng.uniform(0.22, 0.45))
+    if rng.random() < 0.16:
+        pen = replace(pen, darkness=rng.uniform(0.2, 0.45), grain=rng.uniform(0.1, 0.6))
     ink = np.zeros_like(grid.blank)
-    kinds, shares = list(HABITS.items())[int(rng.random() < 0.42)]
+    shares = HABITS[int(rng.random() < 0.4)]
     marked_share = rng.uniform(0.25, 0.65)
-    made = [kinds[rng.choice(len(kinds), p=shares)] if rng.random() < marked_share else Mark.NONE for _ in grid.boxes]
+    made = [MARKS[rng.choice(len(MARKS), p=shares)] if rng.random() < marked_share else Mark.NONE for _ in grid.boxes]
     for box, mark in zip(grid.boxes, made, strict=True):
         if mark is Mark.NONE:
             _leave_trace(grid, ink, box, pen, rng)
@@ -48,7 +47,7 @@ def options(rng: Generator) -> list[tuple[Image, str]]:
         (height, width), level = np.array(ink.shape) / px(1)[0], rng.uniform(0, 1, 4)
         pen.draw(ink, curve(np.column_stack([np.linspace(0, width, 4), height * (level[0] + level / 6)])), rng)
     darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.45 + 2 * pen.width)
-    patch = capture(grid.blank, ink, rng, darkness=darkness, printed=grid.printed, slip=0.13)
+    patch = capture(grid.blank, ink, rng, darkness=darkness, printed=grid.printed, slip=0.14)
     zoned = [
         scaled(box._replace(x=box.x + rng.normal(0, 0.1), y=box.y + rng.normal(0, 0.1)), rng.normal(1, 0.06))
         for box in grid.boxes
@@ -58,7 +57,11 @@ def options(rng: Generator) -> list[tuple[Image, str]]:
 
 def _mark(grid: Grid, ink: Image, box: Box, mark: Mark, pen: Pen, rng: Generator) -> None:
     widest = 1.1 if grid.touching else 1.4
-    if mark in (Mark.FILL, Mark.CROSSED_FILL):
+    if mark is Mark.FILL and rng.random() < 0.16:  # a hasty fill, or a tick that was scribbled out
+        pen.draw(ink, marks.scribble(box, rng, pen.width), rng)
+        if rng.random() < 0.25:
+            pen.draw(ink, marks.tick(box, rng), rng)
+    elif mark in (Mark.FILL, Mark.CROSSED_FILL):
         reach = rng.uniform(0.88, 1.1) if rng.random() < 0.65 else rng.uniform(0.58, widest)
         looseness = rng.uniform(0.5, 1.1) if rng.random() < 0.65 else rng.uniform(1, 2.8)
         square = grid.square and rng.random() < 0.7
@@ -75,29 +78,35 @@ def _mark(grid: Grid, ink: Image, box: Box, mark: Mark, pen: Pen, rng: Generator
             pen.draw(ink, path + rng.normal(0, 0.1, 2), rng)
     elif mark is Mark.RING:
         pen.draw(ink, marks.ring(scaled(box, rng.choice([1, 1, 0.7])), rng), rng)
-    elif mark is Mark.SCRIBBLE:
-        pen.draw(ink, np.vstack([marks.tick(box, rng), marks.scribble(box, rng)]), rng)
+    elif mark is Mark.ERASED:
+        smudge = np.zeros_like(ink)
+        rubbed = Pen(max(0.4, pen.width), pen.darkness * rng.uniform(0.08, 0.32), rng.uniform(0, 0.4))
+        rubbed.draw(smudge, marks.fill(box, rubbed, rng) if rng.random() < 0.8 else marks.cross(box, rng), rng)
+        area = slices(scaled(box, 2), PAPER_PX_PER_MM)
+        ink[area] = cv2.max(ink[area], cv2.GaussianBlur(smudge[area], (0, 0), rng.uniform(1, 3.5)))
 
 
 def _leave_trace(grid: Grid, ink: Image, box: Box, pen: Pen, rng: Generator) -> None:
-    """What is no mark: a dot, an erasure, correction fluid, or a few strokes of a false start."""
+    """What is no mark: a dot, correction fluid, or a few strokes of a false start."""
     kind = rng.random()
     if kind < 0.13:
         pen.draw(ink, marks.dot(box, rng), rng)
-    elif kind < 0.23:
-        rubbed = Pen(pen.width * 1.3, min(0.14, pen.darkness * rng.uniform(0.08, 0.28)), rng.uniform(0.1, 0.6))
-        rubbed.draw(ink, marks.fill(box, rubbed, rng) if rng.random() < 0.7 else marks.cross(box, rng), rng)
-    elif kind < 0.28:
+    elif kind < 0.2:
         centre = np.array([box.x + box.width / 2, box.y + box.height / 2]) + rng.normal(0, 0.15 * box.height, 2)
         cv2.circle(grid.printed, px(*centre), px(box.height * rng.uniform(0.4, 0.8))[0], 0, -1)
-        showing = Pen(0.25, pen.darkness * rng.uniform(0.1, 0.4), 0.9)
+        if rng.random() < 0.5:  # the fluid stops short of the outline, or is thin
+            area = slices(scaled(box, 1.7), PAPER_PX_PER_MM)
+            grid.printed[area] = cv2.max(
+                grid.printed[area], cv2.convertScaleAbs(grid.blank[area], alpha=rng.uniform(0.3, 1))
+            )
+        showing = Pen(0.25, pen.darkness * rng.uniform(0.1, 0.5), 0.9)
         for _ in range(rng.integers(5)):
             showing.draw(ink, loop(centre, rng.uniform(0.1, 0.5, 2) * box.height, rng), rng)
-    elif kind < 0.31:
+    elif kind < 0.23:
         start = scaled(
             box._replace(x=box.x + rng.normal(0, box.width / 5), y=box.y + rng.normal(0, box.height / 5)), 0.2
         )
-        replace(pen, width=min(pen.width, 0.3)).draw(ink, marks.scribble(start, rng), rng)
+        replace(pen, width=min(pen.width, 0.3)).draw(ink, marks.scribble(start, rng, 0.3), rng)
 
 
 def _grid(rng: Generator) -> Grid:

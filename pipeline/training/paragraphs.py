@@ -20,8 +20,8 @@ SHARES = {Line.NONE: 0.55, Line.UNDER: 0.34, Line.CANCELLED: 0.05, Line.THROUGH:
 
 def words(rng: Generator) -> list[tuple[Image, str]]:
     size, pen = rng.uniform(3.1, 5.2), Pen.pick(rng)
-    if rng.random() < 0.25:
-        pen = replace(pen, width=rng.uniform(0.12, 0.25))
+    if rng.random() < 0.3:
+        pen = replace(pen, width=rng.choice([rng.uniform(0.12, 0.25), rng.uniform(0.6, 0.9)], p=[0.7, 0.3]))
     leading = size * rng.uniform(1.15, 2.1)
     blank = paper(WIDTH_MM + 4 * MARGIN_MM, LINES * leading + 2 * MARGIN_MM)
     ink = np.zeros_like(blank)
@@ -64,19 +64,19 @@ def _mark_line(
     pen: Pen,
     rng: Generator,
 ) -> None:
-    lowest = min(0.45 * size, leading - 0.8 * size)
+    lowest = min(0.48 * size, leading - 0.8 * size)
     start = None
     for index, (box, kind) in enumerate(zip(row, kinds, strict=True)):
         slack = min(0.22 * box.width, 1.5)
-        left, right = box.x + rng.uniform(-1.2, slack), box.x + box.width - rng.uniform(-1.4, slack)
+        left, right = box.x + rng.uniform(-1.4, slack), box.x + box.width - rng.uniform(-1.7, slack)
         through_foot = rng.random() < 0.25
-        level = baseline + (size * rng.uniform(-0.14, 0.05) if through_foot else rng.uniform(0.08 * size, lowest))
+        level = baseline + (size * rng.uniform(-0.18, 0.05) if through_foot else rng.uniform(0.08 * size, lowest))
         if kind is Line.UNDER:
             start = left if start is None else start
             if kinds[index + 1 : index + 2] == [Line.UNDER] and rng.random() < 0.5:
                 continue  # one stroke runs on under the next word
             style = rng.random()
-            pen.draw(ink, marks.underline(start, right, level, rng, rng.uniform(0.15, 0.5) * (style < 0.17)), rng)
+            pen.draw(ink, marks.underline(start, right, level, rng, rng.uniform(0.15, 0.65) * (style < 0.22)), rng)
             if style > 0.86:
                 pen.draw(ink, marks.underline(start, right, level + rng.uniform(0.4, 1), rng), rng)
             start = None
@@ -99,7 +99,7 @@ def _mark_line(
 def _strike(ink: Image, left: float, right: float, baseline: float, size: float, pen: Pen, rng: Generator) -> None:
     kind, top = rng.random(), baseline - 0.65 * size
     if kind < 0.65:
-        levels = baseline - size * rng.uniform(0.24, 0.42, rng.integers(1, 3))
+        levels = baseline - size * rng.uniform(0.26, 0.42, rng.integers(1, 3))
         paths = [marks.underline(left, right, level, rng) for level in levels]
     elif kind < 0.8:
         paths = [stroke((left, top), (right, baseline), rng, 0.01), stroke((left, baseline), (right, top), rng, 0.01)]

@@ -2,29 +2,28 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from pipeline.records import Placement
 from pipeline.vision.blank import Blank
-from pipeline.vision.landmarks import COARSE, FEWEST_LANDMARKS, FINE
-from pipeline.vision.overlay import Overlay, homography_of, locate, nearness, project
+from pipeline.vision.landmarks import FEWEST_LANDMARKS, FINE
+from pipeline.vision.overlay import Overlay, homography_of, locate, nearness, placement_of, project
 from pipeline.vision.patch import Points
+from pipeline.vision.rough import rough_fits
 from pipeline.vision.sheet import Sheet
 
-# A page fits if this share of its landmarks is in place. A torn corner and heavy marking cost far less.
-LEAST_FIT = 0.6
+# A page fits if this share of its landmarks is in place. A torn corner and heavy marking cost less.
+LEAST_FIT = 0.55
 # With this share in place, another round would change nothing.
 GOOD_FIT = 0.8
 ROUNDS = 3
-# How far from a flat page's place a landmark may lie, and from where its neighbours put it.
-FLAT_MM, BENT_MM = 2.2, 0.8
+# How far a landmark may lie from where its neighbours put it.
+BENT_MM = 0.8
 # The error of finding a landmark, against the size of the usual bend, squared.
 STIFFNESS = 0.04
 # Bends smaller than this are only the error of measuring them.
 LEAST_BEND_MM = 0.12
-# No printer or scanner stretches one side more than this against the other.
-MOST_STRETCH = 1.3
+# No roller stretches paper by more than this share, but a fit that jumps a row of a grid does.
+MOST_STRAIN = 0.12
 
 
 @dataclass(frozen=True)
@@ -35,57 +34,37 @@ class Fit:
 
 def align(sheet: Sheet, blank: Blank, guess: Points) -> Fit | None:
     """`guess` is a homography from mm to pixels. None if the blank does not fit."""
-    overlay, share = Overlay(sheet, blank, _placement(guess)), 0.0
+    for rough in rough_fits(Overlay(sheet, blank, placement_of(guess))):
+        fit = _closely(rough)
+        if fit and fit.overlay.strain < MOST_STRAIN and not blank.grid.has_slipped(fit.overlay.fine):
+            return fit
+    return None
+
+
+def _closely(overlay: Overlay) -> Fit | None:
     for _ in range(ROUNDS):
-        rough = _roughly(overlay)
-        if rough is None or rough.share <= share:
-            break
-        overlay, share = rough.overlay, rough.share
-        if share >= GOOD_FIT:
-            break
-    if share < LEAST_FIT:
-        return None
-    for _ in range(ROUNDS):
-        exact, moved = _exactly(overlay)
-        if exact is None:
+        fit, moved = _closer(overlay)
+        if fit is None or fit.share < LEAST_FIT / 2:
             return None
-        overlay = exact.overlay
-        if exact.share >= GOOD_FIT and moved < 0.75 * FINE.reach_mm:
+        overlay = fit.overlay
+        if fit.share >= GOOD_FIT and moved < 0.75 * FINE.reach_mm:
             break
-    return Fit(overlay, min(share, exact.share)) if exact and exact.share >= LEAST_FIT else None
+    return fit if fit and fit.share >= LEAST_FIT else None
 
 
-def _roughly(overlay: Overlay) -> Fit | None:
-    places, found = overlay.blank.coarse.find(overlay.page(COARSE.px_per_mm))
-    if len(places) < FEWEST_LANDMARKS:
-        return None
-    affine, agreeing = cv2.estimateAffine2D(places, found, ransacReprojThreshold=FLAT_MM)
-    if affine is None or not _plausible(affine[:, :2]):
-        return None
-    correction, count = np.vstack([affine, (0, 0, 1)]), int(agreeing.sum())
-    if len(places) - count >= 2 and count > FEWEST_LANDMARKS:  # perhaps a photograph
-        tilted, agreeing = cv2.findHomography(places, found, cv2.RANSAC, FLAT_MM)
-        if tilted is not None and agreeing.sum() >= count + 2:
-            correction, count = tilted, int(agreeing.sum())
-    placement = _placement(homography_of(overlay.placement) @ correction)
-    return Fit(Overlay(overlay.sheet, overlay.blank, placement), count / len(overlay.blank.coarse))
-
-
-def _exactly(overlay: Overlay) -> tuple[Fit | None, float]:
-    """The better fit, and the furthest that a landmark had to move."""
-    places, found = overlay.blank.fine.find(overlay.page(FINE.px_per_mm))
+def _closer(overlay: Overlay) -> tuple[Fit | None, float]:
+    """A better fit, and the furthest that a landmark had to move."""
+    landmarks, homography = overlay.blank.fine, homography_of(overlay.placement)
+    places, found = landmarks.search(overlay.fine).matches()
     if len(places) < FEWEST_LANDMARKS:
         return None, 0
-    homography, moves = homography_of(overlay.placement), np.hypot(*(found - places).T)
     flat = project(np.linalg.inv(homography), locate(overlay.placement, found))
     kept = np.ones(len(places), bool)
     while kept.sum() >= FEWEST_LANDMARKS:
         correction, bends, surprises = _bend(places[kept], flat[kept])
         if surprises.max() < BENT_MM:
-            placement = _placement(homography @ correction, bends)
-            return Fit(Overlay(overlay.sheet, overlay.blank, placement), kept.sum() / len(overlay.blank.fine)), moves[
-                kept
-            ].max()
+            closer = Overlay(overlay.sheet, overlay.blank, placement_of(homography @ correction, bends))
+            return Fit(closer, kept.sum() / len(landmarks)), np.hypot(*(found - places)[kept].T).max()
         kept[kept] = surprises < max(BENT_MM, 0.8 * surprises.max())
     return None, 0
 
@@ -99,19 +78,9 @@ def _bend(places: Points, found: Points) -> tuple[Points, Points, Points]:
     correction = np.vstack([np.column_stack([linear, found.mean(axis=0) - linear @ centre]), (0, 0, 1)])
     rest = project(np.linalg.inv(correction), found) - places
     misses = np.hypot(*rest.T)
-    if np.quantile(misses, 0.9) < LEAST_BEND_MM:
+    if np.sort(misses)[len(misses) * 9 // 10] < LEAST_BEND_MM:
         return correction, np.empty((0, 4)), misses
     near = nearness(places[:, 0], places[:, 0]) * nearness(places[:, 1], places[:, 1])
     inverse = np.linalg.inv(near + STIFFNESS * np.eye(len(places)))
     weights = inverse @ rest
     return correction, np.hstack([places, weights]), np.hypot(*weights.T) / inverse.diagonal()
-
-
-def _plausible(linear: Points) -> bool:
-    longest, shortest = np.linalg.svd(linear, compute_uv=False)
-    return bool(np.linalg.det(linear) > 0 and 1 / MOST_STRETCH < shortest <= longest < MOST_STRETCH)
-
-
-def _placement(homography: Points, bends: Points | None = None) -> Placement:
-    rows = () if bends is None else bends.round(3).tolist()
-    return Placement(tuple((homography / homography[2, 2]).ravel().tolist()), tuple(map(tuple, rows)))

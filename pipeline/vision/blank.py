@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from pipeline.exam import Box
-from pipeline.vision import landmarks
-from pipeline.vision.landmarks import COARSE, FEWEST_LANDMARKS, FINE
+from pipeline.vision.grid import Grid
+from pipeline.vision.landmarks import COARSE, FEWEST_LANDMARKS, FINE, Landmarks
 from pipeline.vision.patch import PRINT_AT_WORST, PX_PER_MM, Image, Window
 from pipeline.vision.sheet import halved, ink_of
 
@@ -18,18 +18,18 @@ PAGE_SLACK = np.ones((5, 5), np.uint8)
 
 class Blank:
     def __init__(
-        self, grey: Image, size: tuple[float, float], varying: Sequence[Box] = (), covered: Sequence[Box] = ()
+        self, grey: Image, size: tuple[float, float], varying: Sequence[Box] = (), cells: Sequence[Box] = ()
     ) -> None:
-        """`varying` is printed differently on each copy, such as a serial's code; `covered` gets stuck over."""
-        self.size = size
+        """`varying` holds what differs from copy to copy, such as a serial's code or the sticker. `cells` get marked."""
+        self.size, self.varying = size, tuple(varying)
         pixels = round(size[0] * PX_PER_MM), round(size[1] * PX_PER_MM)
         method = cv2.INTER_AREA if grey.shape[1] > pixels[0] else cv2.INTER_CUBIC
         self.print = ink_of(cv2.resize(grey, pixels, interpolation=method), PX_PER_MM)
-        self.varying = tuple(varying)
         fine = halved(self.print)
         self.small = halved(fine)
-        self.fine = landmarks.pick(fine, FINE, [*varying, *covered])
-        self.coarse = landmarks.pick(self.small, COARSE, [*varying, *covered], distinctive=True)
+        self.fine = Landmarks(fine, FINE, varying, cells)
+        self.coarse = Landmarks(self.small, COARSE, varying, cells)
+        self.grid = Grid(fine, cells)
 
     @property
     def can_be_aligned(self) -> bool:
@@ -41,6 +41,5 @@ class Blank:
     @cached_property
     def near_print(self) -> Image:
         """At the fine scale: the most ink that the print can account for."""
-        return cv2.LUT(
-            cv2.dilate(halved(cv2.dilate(self.print, np.ones((2, 2), np.uint8))), PAGE_SLACK), PRINT_AT_WORST
-        )
+        unthinned = halved(cv2.dilate(self.print, np.ones((2, 2), np.uint8)))
+        return cv2.LUT(cv2.dilate(unthinned, PAGE_SLACK), PRINT_AT_WORST)

@@ -5,10 +5,9 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from pipeline.records import Placement
 from pipeline.vision.align import align
 from pipeline.vision.blank import Blank
-from pipeline.vision.overlay import Overlay
+from pipeline.vision.overlay import Overlay, placement_of
 from pipeline.vision.patch import PX_PER_MM, Image, Points, slices
 from pipeline.vision.sheet import Sheet, halved
 
@@ -23,7 +22,7 @@ AGREEMENT = 0.7
 def resemblance(sheet: Sheet, blank: Blank, guess: Points) -> float:
     """A quick score, good only for choosing what to try first."""
     known = halved(halved(blank.small))
-    seen = Overlay(sheet, blank, Placement(tuple(guess.ravel()))).page(THUMBNAIL_PX_PER_MM)
+    seen = Overlay(sheet, blank, placement_of(guess)).page(THUMBNAIL_PX_PER_MM)
     inner = cv2.GaussianBlur(known, (0, 0), 1)[3:-3, 3:-3]
     return float(cv2.matchTemplate(cv2.GaussianBlur(seen, (0, 0), 1), inner, cv2.TM_CCOEFF_NORMED).max())
 
@@ -36,7 +35,7 @@ def closer_to(overlay: Overlay, rival: Blank) -> bool | None:
     places, ours, theirs = differences
     if len(ours) < FEWEST_DIFFERENCES:
         return None
-    seen = _softened(overlay.page(PX_PER_MM))[places].astype(int)
+    seen = _softened(overlay.full)[places].astype(int)
     for_us = abs(seen - ours) < abs(seen - theirs)
     # Ink that the candidate added agrees with whichever blank is darker, so each side is counted apart.
     sides = [for_us[side] for side in (ours > theirs, ours < theirs) if side.sum() >= FEWEST_DIFFERENCES / 2]
@@ -50,7 +49,7 @@ def _differences(blank: Blank, rival: Blank) -> tuple[tuple[Image, ...], Image, 
     fit = align(Sheet(cv2.bitwise_not(rival.print), max(rival.size)), blank, np.diag([PX_PER_MM, PX_PER_MM, 1.0]))
     if fit is None:
         return None
-    ours, theirs = _softened(blank.print), _softened(fit.overlay.page(PX_PER_MM))
+    ours, theirs = _softened(blank.print), _softened(fit.overlay.full)
     differ = cv2.absdiff(ours, theirs) > DIFFERENT
     for box in blank.varying:
         differ[slices(box, PX_PER_MM)] = False

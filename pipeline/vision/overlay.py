@@ -35,6 +35,11 @@ def homography_of(placement: Placement) -> Points:
     return np.reshape(placement.homography, (3, 3))
 
 
+def placement_of(homography: Points, bends: Points | None = None) -> Placement:
+    rows = () if bends is None else bends.round(3).tolist()
+    return Placement(tuple((homography / homography[2, 2]).ravel().tolist()), tuple(map(tuple, rows)))
+
+
 def locate(placement: Placement, places: Points) -> Points:
     """The pixels of the scan at which places of the blank lie."""
     bends = np.reshape(placement.bends, (-1, 4))
@@ -60,6 +65,24 @@ class Overlay:
         """Quarter turns anticlockwise that bring the scan upright."""
         start, end = project(homography_of(self.placement), np.array([(0, 0), (self.blank.size[0], 0)]))
         return round(float(np.arctan2(*(end - start)[::-1])) / (np.pi / 2)) % 4
+
+    @property
+    def strain(self) -> float:
+        """The most that the bends stretch or shear the page."""
+        if not self.placement.bends:
+            return 0
+        return max(float(abs(np.diff(self._shifts, axis=axis)).max()) for axis in (0, 1)) / MESH_MM
+
+    def corrected(self, correction: Points) -> "Overlay":
+        return Overlay(self.sheet, self.blank, placement_of(homography_of(self.placement) @ correction))
+
+    @cached_property
+    def fine(self) -> Image:
+        return self.page(FINE.px_per_mm)
+
+    @cached_property
+    def full(self) -> Image:
+        return self.page(PX_PER_MM)
 
     def page(self, px_per_mm: float) -> Image:
         """The ink on the whole page."""
@@ -104,7 +127,7 @@ class Overlay:
 
     @cached_property
     def _unprinted(self) -> Image:
-        return cv2.subtract(self.page(FINE.px_per_mm), self.blank.near_print)
+        return cv2.subtract(self.fine, self.blank.near_print)
 
     @cached_property
     def _page_streaks(self) -> list[Image]:
@@ -124,13 +147,20 @@ class Overlay:
         ]
 
     @cached_property
-    def _mesh(self) -> Points:
-        x, y = (
+    def _nodes(self) -> list[Points]:
+        return [
             (np.arange(-MESH_MARGIN, side // MESH_MM + 1 + MESH_MARGIN) + 0.5) * MESH_MM for side in self.blank.size
-        )
+        ]
+
+    @cached_property
+    def _shifts(self) -> Points:
         bends = np.reshape(self.placement.bends, (-1, 4))
-        across, down = nearness(x, bends[:, 0]), nearness(y, bends[:, 1])
-        places = np.dstack([x + (down * bends[:, 2]) @ across.T, y[:, np.newaxis] + (down * bends[:, 3]) @ across.T])
+        across, down = (nearness(self._nodes[axis], bends[:, axis]) for axis in (0, 1))
+        return np.dstack([(down * weights) @ across.T for weights in bends.T[2:]])
+
+    @cached_property
+    def _mesh(self) -> Points:
+        places = np.dstack(np.meshgrid(*self._nodes)) + self._shifts
         return project(homography_of(self.placement), places).astype(np.float32)
 
     def _map(self, left: int, top: int, width: int, height: int, px_per_mm: float, scale: float) -> Points:

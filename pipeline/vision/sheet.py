@@ -15,8 +15,10 @@ WIDEST_MARK_MM = 14
 DEEPEST_SHADOW = 0.45
 # Paper this white everywhere needs no levelling.
 WHITE = 252
-# A streak is a column or row that is inked at nearly all of these probes, and no wider than dirt is.
-STREAK_PROBES, STREAK_SHARE, STREAK_INK, WIDEST_STREAK_MM = 48, 0.85, 45, 3
+# A streak, even a broken one, darkens its column or row in every band of the scan, and is no wider than dirt is.
+STREAK_BANDS, BAND_PROBES, STREAK_INK, WIDEST_STREAK_MM = 24, 12, 20, 3
+# Against the scanner's dark lid no streak shows.
+LID = 100
 # Edges, their shadows and punched holes lie this near the border.
 MARGIN_MM = 7
 HOLE_MM = (4, 8)
@@ -91,13 +93,14 @@ def ink_of(grey: Image, px_per_mm: float) -> Image:
 
 
 def _streak_profile(ink: Image, px_per_mm: float) -> Image:
-    probes = ink[np.linspace(0, len(ink) - 1, STREAK_PROBES).astype(int)]
-    steady = np.count_nonzero(probes > STREAK_INK, axis=0) >= STREAK_SHARE * STREAK_PROBES
+    probes = ink[np.linspace(0, len(ink) - 1, STREAK_BANDS * BAND_PROBES).astype(int)]
+    bands = cv2.resize(probes, (probes.shape[1], STREAK_BANDS), interpolation=cv2.INTER_AREA)
+    around = cv2.morphologyEx(bands, cv2.MORPH_OPEN, np.ones((1, round(WIDEST_STREAK_MM * px_per_mm) + 1), np.uint8))
+    darker = cv2.subtract(bands, around) > STREAK_INK
+    steady = (darker | (around > LID)).all(axis=0) & (darker.sum(axis=0) > STREAK_BANDS / 2)
     margin = round(MARGIN_MM * px_per_mm)
     steady[:margin] = steady[len(steady) - margin :] = False
     profile = np.zeros(len(steady), np.uint8)
     if steady.any():
-        profile[steady] = np.median(probes[:, steady], axis=0)
-        widest = np.ones((round(WIDEST_STREAK_MM * px_per_mm) + 1, 1), np.uint8)
-        profile = cv2.morphologyEx(profile, cv2.MORPH_TOPHAT, widest).ravel()
+        profile[steady] = np.percentile(probes[:, steady], 75, axis=0)
     return profile
