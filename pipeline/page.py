@@ -1,15 +1,16 @@
 """Reads one scanned image: the unit of work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pipeline import fingerprint
-from pipeline.form import Form
+from pipeline.exam import Box, ChoiceField
+from pipeline.form import Form, FormPage
 from pipeline.readers import unread
 from pipeline.recognise import Match, Stranger, recognise
-from pipeline.records import Fault, Kind, PageRecord, Reading, Severity
+from pipeline.records import Fault, Kind, PageRecord, Reading, Severity, Stroke
 from pipeline.vision.overlay import homography_of, project
 from pipeline.vision.patch import Image
 from pipeline.vision.sheet import Sheet
@@ -53,16 +54,28 @@ def _read(found: Match | Stranger | None) -> PageRecord:
             faults=(DEFORMED,) if page.zones else (),
         )
     overlay = found.fit.overlay
+    readings = {name: reading for reader in page.readers for name, reading in reader.read(overlay).items()}
     return replace(
         record,
         turn=overlay.turn,
         placement=overlay.placement,
         fit=round(found.fit.share, 3),
         sticker=read_sticker(overlay, page.sticker, page.printed_barcodes) if page.sticker else None,
-        readings={name: reading for reader in page.readers for name, reading in reader.read(overlay).items()},
-        fingerprint=fingerprint.take(overlay, page.zones),
+        readings=readings,
+        fingerprint=fingerprint.take(overlay, page.zones, _filled(page, readings)),
         faults=(DIRTY_GLASS,) if overlay.is_streaked() else (),
     )
+
+
+def _filled(page: FormPage, readings: Mapping[str, Reading]) -> dict[int, Box]:
+    options = [
+        (readings[field.id], each) for field in page.fields if isinstance(field, ChoiceField) for each in field.options
+    ]
+    return {
+        index: option.box
+        for index, (reading, option) in enumerate(options)
+        if reading.stroke is Stroke.FILL and option.label in (reading.value or ())
+    }
 
 
 def _fills_only_half(found: Match, image: Image) -> bool:

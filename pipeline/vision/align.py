@@ -36,7 +36,7 @@ def align(sheet: Sheet, blank: Blank, guess: Points) -> Fit | None:
     """`guess` is a homography from mm to pixels. None if the blank does not fit."""
     for rough in rough_fits(Overlay(sheet, blank, placement_of(guess))):
         fit = _closely(rough)
-        if fit and fit.overlay.strain < MOST_STRAIN and not blank.grid.has_slipped(fit.overlay.fine):
+        if fit and fit.overlay.strain < MOST_STRAIN and not blank.grid.has_slipped(fit.overlay.fine, fit.overlay.added):
             return fit
     return None
 

@@ -20,7 +20,7 @@ class Blank:
     def __init__(
         self, grey: Image, size: tuple[float, float], varying: Sequence[Box] = (), cells: Sequence[Box] = ()
     ) -> None:
-        """`varying` holds what differs from copy to copy, such as a serial's code or the sticker. `cells` get marked."""
+        """`varying` holds what differs from copy to copy, such as a serial's code. `cells` get marked."""
         self.size, self.varying = size, tuple(varying)
         pixels = round(size[0] * PX_PER_MM), round(size[1] * PX_PER_MM)
         method = cv2.INTER_AREA if grey.shape[1] > pixels[0] else cv2.INTER_CUBIC
@@ -43,3 +43,9 @@ class Blank:
         """At the fine scale: the most ink that the print can account for."""
         unthinned = halved(cv2.dilate(self.print, np.ones((2, 2), np.uint8)))
         return cv2.LUT(cv2.dilate(unthinned, PAGE_SLACK), PRINT_AT_WORST)
+
+    @cached_property
+    def far_from_print(self) -> Image:
+        """At the fine scale."""
+        far: Image = cv2.dilate(self.near_print, np.ones((2, 2), np.uint8)) < 100
+        return far

@@ -37,11 +37,13 @@ class Grid:
             end for axis, pitch in _pitches(cells) for step in (pitch, -pitch) for end in _ends(page, cells, axis, step)
         ]
 
-    def has_slipped(self, page: Image) -> bool:
-        """`page` is the aligned scan at the fine scale."""
+    def has_slipped(self, page: Image, added: Image) -> bool:
+        """`page` is the aligned scan at the fine scale, and `added` the ink that the blank does not explain."""
         if not self._ends:
             return False
-        anything, lines = (cv2.dilate(ink, np.ones((3, 3), np.uint8)) for ink in (page, thin_lines(page, FINE)))
+        anything, lines = (
+            cv2.dilate(ink, np.ones((3, 3), np.uint8)) for ink in (page, cv2.min(added, thin_lines(page, FINE)))
+        )
         for end in self._ends:
             own, beyond = anything[end.own], lines[end.beyond]
             # A row too many is as dark as the real one, which show-through is not.

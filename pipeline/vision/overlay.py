@@ -131,7 +131,7 @@ class Overlay:
 
     @cached_property
     def _page_streaks(self) -> list[Image]:
-        height, width = self._unprinted.shape
+        height, width = self.fine.shape
         return self._streaks(self._map(0, 0, width, height, FINE.px_per_mm, 1), 1) if self.sheet.streaks else []
 
     def _streaks(self, pixels: Points, scale: float) -> list[Image]:

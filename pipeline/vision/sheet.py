@@ -97,7 +97,9 @@ def _streak_profile(ink: Image, px_per_mm: float) -> Image:
     bands = cv2.resize(probes, (probes.shape[1], STREAK_BANDS), interpolation=cv2.INTER_AREA)
     around = cv2.morphologyEx(bands, cv2.MORPH_OPEN, np.ones((1, round(WIDEST_STREAK_MM * px_per_mm) + 1), np.uint8))
     darker = cv2.subtract(bands, around) > STREAK_INK
-    steady = (darker | (around > LID)).all(axis=0) & (darker.sum(axis=0) > STREAK_BANDS / 2)
+    # It may be lost in a band or two of dense print, but not at the ends, which no printed rule reaches.
+    possible = darker | (around > LID)
+    steady = possible[0] & possible[-1] & (possible.sum(axis=0) >= STREAK_BANDS - 3) & (darker.mean(axis=0) > 0.6)
     margin = round(MARGIN_MM * px_per_mm)
     steady[:margin] = steady[len(steady) - margin :] = False
     profile = np.zeros(len(steady), np.uint8)

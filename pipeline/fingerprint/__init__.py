@@ -1,0 +1,36 @@
+"""Tells whether two scans show the same sheet, from the shapes of what was drawn on it and never from the answers."""
+
+import base64
+import zlib
+from collections.abc import Iterable, Mapping
+from enum import Enum, auto
+
+from pipeline.exam import Box
+from pipeline.fingerprint import fills, strokes
+from pipeline.vision.overlay import Overlay
+
+# How well two scans correlate: of one sheet at least the first figure, and of two sheets at most the second.
+SAME_SHEET, OTHER_SHEET = 0.65, 0.4
+
+
+class Likeness(Enum):
+    SAME = auto()
+    DIFFERENT = auto()
+    UNTOLD = auto()
+
+
+def take(overlay: Overlay, zones: Iterable[Box], filled: Mapping[int, Box]) -> str:
+    """`filled` holds the options that are filled in, by their place among the page's options."""
+    parts = strokes.take(overlay, zones), fills.take(overlay, filled)
+    return " ".join(base64.b64encode(zlib.compress(part, 1)).decode() for part in parts)
+
+
+def compare(one: str, other: str) -> Likeness:
+    if not (one and other):
+        return Likeness.UNTOLD
+    ours, theirs = ([zlib.decompress(base64.b64decode(part)) for part in each.split()] for each in (one, other))
+    found = [strokes.correlate(ours[0], theirs[0]), fills.correlate(ours[1], theirs[1])]
+    told = [correlation for correlation in found if correlation is not None]
+    if told and min(told) <= OTHER_SHEET:
+        return Likeness.DIFFERENT
+    return Likeness.SAME if told and max(told) >= SAME_SHEET else Likeness.UNTOLD

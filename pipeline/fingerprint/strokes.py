@@ -1,0 +1,51 @@
+"""The strokes that lie clear of the print: writing, crosses, underlines and the sticker."""
+
+import struct
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from pipeline.exam import Box
+from pipeline.vision.landmarks import FINE
+from pipeline.vision.overlay import Overlay
+from pipeline.vision.patch import Image, Points
+
+# A pixel is on a stroke if it is this much darker than its surroundings.
+RIDGE, SURROUNDINGS = 22, (5, 5)
+# Fewer such pixels could agree by chance, as when one word is underlined with a ruler.
+FEWEST_PIXELS = 150
+SHAPE = struct.Struct("<HH")
+
+
+def take(overlay: Overlay, zones: Iterable[Box]) -> bytes:
+    """The rim of a fill follows the printed circle for everyone, which is why all near print is left out."""
+    ink = overlay.fine
+    within = np.zeros(ink.shape, bool)
+    for zone in zones:
+        within[FINE.slices(zone)] = True
+    ridges = cv2.subtract(ink, cv2.blur(ink, SURROUNDINGS)) > RIDGE
+    strokes = ridges & (overlay.added > 2 * RIDGE) & within & overlay.blank.far_from_print
+    return SHAPE.pack(*strokes.shape) + np.packbits(strokes).tobytes()
+
+
+def correlate(one: bytes, other: bytes) -> float | None:
+    """None if there is too little ink to tell."""
+    ours, theirs = _unpack(one), _unpack(other)
+    if ours.shape != theirs.shape or max(cv2.countNonZero(ours), cv2.countNonZero(theirs)) < FEWEST_PIXELS:
+        return None
+    left, top, width, height = cv2.boundingRect(ours | theirs)
+    area = slice(max(0, top - 4), top + height + 4), slice(max(0, left - 4), left + width + 4)
+    ours, theirs = _detail(ours[area]), _detail(theirs[area])
+    return float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-9))
+
+
+def _detail(strokes: Image) -> Points:
+    """Forgives a fraction of a pixel, and gives no credit for merely having ink in the same area."""
+    soft = cv2.GaussianBlur(strokes.astype(np.float32), (5, 5), 1.0)
+    return cv2.subtract(soft, cv2.blur(soft, (9, 9)))
+
+
+def _unpack(packed: bytes) -> Image:
+    height, width = SHAPE.unpack_from(packed)
+    return np.unpackbits(np.frombuffer(packed, np.uint8, offset=SHAPE.size), count=height * width).reshape(height, -1)
