@@ -14,6 +14,8 @@ PAGES = 4
 
 Entry = dict[str, Any]
 
+WHOLE: Entry = {"integer": True, "signed": False}
+
 
 def _choice(text: str, options: str, answer: str, **more: Any) -> Entry:
     return {"type": "choice", "text": text, "options": options.split("|"), "answer": answer, **more}
@@ -55,6 +57,7 @@ CORE = (
         "number",
         "Work out each result.",
         {"The product of 12 and 14": "168", "One quarter of 96": "24", "The sum of 1250 and 785": "2035"},
+        **WHOLE,
     ),
     _in_parts(
         "letter",
@@ -71,6 +74,7 @@ FILLERS = (
         "text": "A train covers 210 km in 3 hours. What is its mean speed?",
         "unit": "km/h",
         "answer": 70,
+        **WHOLE,
     },
     _in_parts(
         "choice",
@@ -93,7 +97,7 @@ FILLERS = (
         "points": 2,
     },
     _choice("Which planet is nearest to the Sun?", "Mercury|Venus|Mars", "A", columns=3),
-    {"type": "number", "text": "How many degrees are there in a full turn?", "answer": 360},
+    {"type": "number", "text": "How many degrees are there in a full turn?", "answer": 360, **WHOLE},
     _choice("Which organ pumps blood round the body?", "The liver|The lungs|The kidney|The heart", "D"),
     _choice(
         "Which of these conduct electricity? Mark all that do.", "Rubber|Silver|Graphite|Wood", "B C", select="many"
