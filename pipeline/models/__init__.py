@@ -56,7 +56,7 @@ def pad(view: Image) -> Image:
 @cache
 def load(name: str) -> Model:
     card = json.loads((FOLDER / f"{name}.json").read_text())
-    return Model(FOLDER / f"{name}.tflite", card["alphabet"], card["temperature"], card["threshold"])
+    return Model(FOLDER / f"{name}.tflite", card["alphabet"], card["temperature"], card.get("threshold", 0))
 
 
 @cache

@@ -33,7 +33,7 @@ RIVALS = 8
 
 
 @dataclass(frozen=True)
-class Blankline:
+class AnswerLine:
     field: NumberField | LetterField
     window: Window
     neighbours: list[Box]
@@ -43,7 +43,7 @@ class Blankline:
 class HandwritingReader:
     def __init__(self, pack: Pack, blank: Blank, fields: Sequence[NumberField | LetterField]) -> None:
         self._lines = [
-            Blankline(field, blank.window(field.box.grown(REACH_MM)), _neighbours(pack, field), allowed(field))
+            AnswerLine(field, blank.window(field.box.grown(REACH_MM)), _neighbours(pack, field), allowed(field))
             for field in fields
         ]
 
@@ -59,9 +59,7 @@ def allowed(field: NumberField | LetterField) -> re.Pattern[str]:
     return re.compile(f"({'-?' if field.signed else ''}{digits})?")
 
 
-def read_writing(writing: Writing, kind: str, pattern: re.Pattern[str]) -> Reading:
-    """`kind` names the model: number or letter."""
-    model = models.load(kind)
+def read_writing(writing: Writing, model: models.Model, pattern: re.Pattern[str]) -> Reading:
     pooled = Counter(spell(model.chances(writing.line()), model.alphabet))
     views = 1
     if max(pooled.values()) < SURE_AT_ONCE:
@@ -76,12 +74,12 @@ def read_writing(writing: Writing, kind: str, pattern: re.Pattern[str]) -> Readi
     best, confidence = valid[0] if valid else ("", 0.0)
     reason = None
     if ILLEGIBLE in likeliest:
-        reason = CORRECTED.format(kind)
+        reason = CORRECTED.format(model.file.stem)
         # People write the new answer after the old one.
         if rest := likeliest.rpartition(ILLEGIBLE)[2]:
             best = rest if pattern.fullmatch(rest) and confidence < 0.2 else best
     elif likeliest != best:
-        reason = NOT_ALLOWED.format(kind)
+        reason = NOT_ALLOWED.format(model.file.stem)
     elif writing.spills:
         reason = SPILLS
     elif writing.darkness < FAINTEST_WRITING:
@@ -96,10 +94,10 @@ def _weight(text: str, pattern: re.Pattern[str]) -> float:
     return 1.0 if ILLEGIBLE in text or pattern.fullmatch(text) else DISALLOWED_WEIGHT
 
 
-def _read(line: Blankline, overlay: Overlay) -> Reading:
+def _read(line: AnswerLine, overlay: Overlay) -> Reading:
     patch, box = overlay.patch(line.window), line.field.box
     writing = find_writing(patch, box, line.neighbours)
-    reading = read_writing(writing, line.field.type, line.allowed) if writing else Reading("", SURE_BLANK)
+    reading = read_writing(writing, models.load(line.field.type), line.allowed) if writing else Reading("", SURE_BLANK)
     if not in_place(patch, box.grown(1)) or blacked_out(patch, box) or not overlay.shows(box):
         return Reading(reading.value, min(reading.confidence, 0.5), HIDDEN)
     return reading

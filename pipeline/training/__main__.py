@@ -1,7 +1,7 @@
 """Trains one model: python -m pipeline.training NAME --handwriting DIR."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import click
@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from pipeline import models
-from pipeline.training.calibrate import calibrate
+from pipeline.training.calibrate import choose_temperature, choose_threshold
 from pipeline.training.fit import examples, fit, quantise
 from pipeline.training.tasks import TASKS
 
@@ -36,15 +36,19 @@ def train(
     cv2.setNumThreads(1)
     task = TASKS[name]
     count = count or task.examples
-    fitted, held_out = task.sources(handwriting)
+    sources = task.sources(handwriting)
     precision = "mixed_bfloat16" if bfloat16 else "float32"
-    network = fit(task, fitted, count, seed, checkpoints / f"{name}-{count}-{seed}", precision)
+    network = fit(task, sources.fitted, count, seed, checkpoints / f"{name}-{count}-{seed}", precision)
     rng = np.random.default_rng([seed, count])
     model = models.Model(out / f"{name}.tflite", task.alphabet)
     out.mkdir(parents=True, exist_ok=True)
-    model.file.write_bytes(quantise(network, examples(fitted, TYPICAL_EXAMPLES, rng)))
-    calibration = calibrate(model, examples(held_out, min(count, HELD_OUT_EXAMPLES), rng), task.silent_share)
-    card = {"alphabet": task.alphabet, **asdict(calibration), "examples": count, "seed": seed}
+    model.file.write_bytes(quantise(network, examples(sources.fitted, TYPICAL_EXAMPLES, rng)))
+    held_out = min(count, HELD_OUT_EXAMPLES)
+    model = replace(model, temperature=choose_temperature(model, examples(sources.held_out, held_out // 3, rng)))
+    card = {"alphabet": task.alphabet, "examples": count, "seed": seed, "temperature": model.temperature}
+    if sources.answers:
+        answers, allowed = sources.answers
+        card |= asdict(choose_threshold(model, examples(answers, held_out, rng), allowed))
     model.file.with_suffix(".json").write_text(json.dumps(card, indent=2) + "\n")
     click.echo(json.dumps(card))
 

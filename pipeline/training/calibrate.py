@@ -1,44 +1,49 @@
 """Makes a model's confidence mean what it says, and chooses its review threshold, on held-out examples."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pipeline.models import Model, softmax
-from pipeline.readers.ctc import ILLEGIBLE, spell
-from pipeline.training.tasks import Example
+from pipeline.readers.ctc import spell
+from pipeline.readers.handwriting import read_writing
+from pipeline.readers.line import Writing
+from pipeline.vision.patch import Image
 
-TEMPERATURES = (0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
+TEMPERATURES = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
+# Half the 0.3% of wrong and unflagged answers that is tolerated, since unseen writers do worse than held-out ones.
+SILENT_SHARE = 0.0015
+# However well the held-out writers are read, odds worse than these are for a person.
+LEAST_THRESHOLD = 0.8
 
 
 @dataclass(frozen=True)
-class Calibration:
-    temperature: float
+class Threshold:
     threshold: float
-    # On the held-out examples that need no review by their nature:
+    # What it comes to on the held-out lines:
     right: float
     review: float
+    silent: float
 
 
-def calibrate(model: Model, held_out: list[Example], silent_share: float) -> Calibration:
-    scores = [model.scores(view) for view, _ in held_out]
-    truths = [text for _, text in held_out]
+def choose_temperature(model: Model, held_out: Sequence[tuple[Image, str]]) -> float:
+    scores = [(model.scores(view), text) for view, text in held_out]
 
-    def judge(temperature: float) -> tuple[float, np.ndarray, np.ndarray, list[str]]:
-        spelt = [spell(softmax(each / temperature), model.alphabet) for each in scores]
-        texts = [max(chances, key=chances.__getitem__) for chances in spelt]
-        confidence = np.array([max(chances.values()) for chances in spelt])
-        right = np.array(texts) == np.array(truths)
-        surprise = -np.log(np.clip(np.where(right, confidence, 1 - confidence), 1e-5, 1)).mean()
-        return surprise, confidence, right, texts
+    def surprise(temperature: float) -> float:
+        chances = [spell(softmax(each / temperature), model.alphabet).get(text, 0) for each, text in scores]
+        return float(-np.log(np.maximum(chances, 1e-4)).mean())
 
-    judged = {temperature: judge(temperature) for temperature in TEMPERATURES}
-    temperature = min(judged, key=lambda each: judged[each][0])
-    _, confidence, right, texts = judged[temperature]
-    flagged = np.array([ILLEGIBLE in text for text in texts])
-    unflagged_errors = np.sort(confidence[~right & ~flagged])[::-1]
-    allowed = int(silent_share * len(held_out))
-    threshold = float(unflagged_errors[allowed]) if allowed < len(unflagged_errors) else 0.5
-    clear = np.array([ILLEGIBLE not in text for text in truths])
-    review = (flagged | (confidence < threshold))[clear].mean()
-    return Calibration(temperature, round(threshold, 4), round(right[clear].mean(), 4), round(review, 4))
+    return min(TEMPERATURES, key=surprise)
+
+
+def choose_threshold(model: Model, held_out: Sequence[tuple[Writing, str]], allowed: re.Pattern[str]) -> Threshold:
+    """Lines are read exactly as in service, by a model that has no threshold yet."""
+    readings = [read_writing(writing, model, allowed) for writing, _ in held_out]
+    right = np.array([reading.value == text for reading, (_, text) in zip(readings, held_out, strict=True)])
+    confidence = np.array([0 if reading.review else reading.confidence for reading in readings])
+    errors = np.sort(confidence[~right])[::-1][int(SILENT_SHARE * len(held_out)) :]
+    threshold = max(LEAST_THRESHOLD, errors.max(initial=0))
+    review = confidence < threshold
+    return Threshold(*(round(float(x), 4) for x in (threshold, right.mean(), review.mean(), (~right & ~review).mean())))

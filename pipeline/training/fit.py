@@ -1,10 +1,10 @@
 """Fits a network to a stream of fresh examples, and writes it as a full-int8 TFLite file."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import keras
 import numpy as np
@@ -16,6 +16,8 @@ from pipeline.models import pad
 from pipeline.training.tasks import Example, Source, Task
 from pipeline.vision.patch import Image
 
+T = TypeVar("T")
+
 BATCH = 32
 LEARNING_RATE = 2.5e-3
 # Examples are made, shuffled and learnt in rounds of this many, with a checkpoint after each.
@@ -24,8 +26,8 @@ ROUND = 16_000
 SCORE_PENALTY = 3e-4
 
 
-def examples(source: Source, count: int, rng: Generator) -> list[Example]:
-    def endless() -> Iterator[Example]:
+def examples(source: Callable[[Generator], list[T]], count: int, rng: Generator) -> list[T]:
+    def endless() -> Iterator[T]:
         while True:
             yield from source(rng)
 

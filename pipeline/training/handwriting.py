@@ -2,7 +2,6 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from numpy.random import Generator
 from skimage.morphology import skeletonize
 
 from pipeline.errors import GradeboxError
+from pipeline.specimens import read_set
 from pipeline.vision.patch import Image, Points
 
 HEIGHT_PX = 64
@@ -51,13 +51,6 @@ class Collection:
         while text not in writer:
             writer = self.writers[rng.integers(len(self.writers))]
         return writer[text][rng.integers(len(writer[text]))]
-
-
-def read_set(path: Path) -> Iterator[tuple[Image, str, str]]:
-    """The picture, text and writer of each item in a file."""
-    with np.load(path) as arrays:
-        images = arrays["images"] if "images" in arrays else np.hsplit(arrays["strip"], arrays["offsets"][1:-1])
-        yield from zip(images, arrays["labels"].tolist(), arrays["writers"].tolist(), strict=True)
 
 
 def load(folder: Path, characters: str) -> tuple[list[Collection], list[Collection]]:

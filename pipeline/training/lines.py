@@ -33,10 +33,10 @@ Source = Callable[[str], Points]
 @dataclass(frozen=True)
 class Lines:
     collections: Sequence[Collection]
-    synthetic_share: float = SYNTHETIC_SHARE
+    ordinary: bool = False  # only real hands, hardly bent and with no corrections: what a calibration should see
 
     def number(self, rng: Generator) -> tuple[Writing, str] | None:
-        hand, redrawn = Hand.pick(rng), rng.random() < 0.75
+        hand, redrawn = self._hand(rng)
         source = self._source(string.digits, hand, redrawn, rng)
         if self._strings and rng.random() < 0.07:
             specimens = self._strings[rng.integers(len(self._strings))]
@@ -51,16 +51,16 @@ class Lines:
             pieces.insert(place, (".", sign(".,"[rng.integers(2)], rng)))
         if rng.random() < 0.17:
             pieces.insert(0, ("-", sign("-", rng)))
-        if rng.random() < 0.08:
+        if rng.random() < 0.08 and not self.ordinary:
             pieces = _spoil_number(pieces, source, hand, rng)
         return _write(pieces, hand, redrawn, rng, boxed=rng.random() < (0.6 if len(pieces) == 1 else 0.2))
 
     def letter(self, rng: Generator) -> tuple[Writing, str] | None:
-        hand, redrawn = Hand.pick(rng), rng.random() < 0.75
+        hand, redrawn = self._hand(rng)
         source = self._source(string.ascii_uppercase, hand, redrawn, rng)
         # Early letters are what exams use, so they get half of the lines.
         first, second = (string.ascii_uppercase[rng.integers(rng.choice([8, 26, 26]))] for _ in range(2))
-        pieces, mishap = [(first, source(first))], rng.random()
+        pieces, mishap = [(first, source(first))], rng.random() + self.ordinary
         if mishap < 0.04:
             pieces = [_cancelled(pieces, hand, rng), (second, source(second))][: rng.integers(1, 3)]
         elif mishap < 0.06:
@@ -70,6 +70,11 @@ class Lines:
         elif mishap < 0.08 and first != second and not {first, second} & set("BCEFILOP"):
             pieces = [(ILLEGIBLE, np.vstack([source(first), source(second)]))]
         return _write(pieces, hand, redrawn, rng, boxed=rng.random() < 0.75)
+
+    def _hand(self, rng: Generator) -> tuple[Hand, bool]:
+        """Also whether the strokes are redrawn with a pen, or keep the thickness that they were scanned with."""
+        hand, redrawn = Hand.pick(rng), rng.random() < 0.75
+        return (replace(hand, slant=0, width=1, unevenness=0.02), True) if self.ordinary else (hand, redrawn)
 
     @cached_property
     def _strings(self) -> list[list[Specimen]]:
@@ -86,7 +91,7 @@ class Lines:
     def _source(self, characters: str, hand: Hand, redrawn: bool, rng: Generator) -> Source:
         """Characters in one writer's hand."""
         able = [each for each, texts in zip(self.collections, self._texts, strict=True) if texts >= set(characters)]
-        if not able or rng.random() < self.synthetic_share:
+        if not able or (rng.random() < SYNTHETIC_SHARE and not self.ordinary):
             styles, sloppiness = rng.integers(1000, size=128), rng.uniform(0.15, 0.55)
             return lambda character: hand.shape(glyph(character, styles[ord(character)], rng, sloppiness), rng)
         # Many writers teach more than few, but the few must not drown.

@@ -1,5 +1,6 @@
 """What each model is for: its alphabet, its network and where its examples come from."""
 
+import re
 import string
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from pipeline.exam import Box, LetterField, NumberField
 from pipeline.readers.ctc import ILLEGIBLE
+from pipeline.readers.handwriting import allowed
 from pipeline.readers.line import WIDENING, Writing
 from pipeline.readers.views import OPTION_VIEW, WORD_VIEW, Line, Mark
 from pipeline.training import handwriting, networks
@@ -21,60 +24,62 @@ from pipeline.vision.patch import Image
 
 Example = tuple[Image, str]
 Source = Callable[[Generator], list[Example]]
+Written = Callable[[Generator], list[tuple[Writing, str]]]
+
+ANYWHERE: dict[str, Any] = {"id": "any", "page": 1, "box": Box(0, 0, 1, 1)}
+
+
+@dataclass(frozen=True)
+class Sources:
+    fitted: Source
+    held_out: Source
+    # For handwriting: held-out answers to a field with default settings, and what that field allows.
+    answers: tuple[Written, re.Pattern[str]] | None = None
 
 
 @dataclass(frozen=True)
 class Task:
     alphabet: str
     network: Callable[[int], Any]
-    sources: Callable[[Path], tuple[Source, Source]]  # to fit on, and to calibrate on
+    sources: Callable[[Path], Sources]
     examples: int
-    silent_share: float  # of held-out examples, how many the review threshold may let through wrong
 
 
-def _line_sources(
-    write: Callable[[Lines, Generator], tuple[Writing, str] | None], characters: str, folder: Path
-) -> tuple[Source, Source]:
+def _line_sources(field: NumberField | LetterField, characters: str, folder: Path) -> Sources:
     fitted, held_out = handwriting.load(folder, characters)
+    varied, ordinary = (getattr(lines, field.type) for lines in (Lines(fitted), Lines(held_out, ordinary=True)))
 
-    def source(lines: Lines, views: int, rng: Generator) -> list[Example]:
-        if not (written := write(lines, rng)):
+    def to_fit(rng: Generator) -> list[Example]:
+        if not (written := varied(rng)):
             return []
         writing, text = written
         # Simulating a line costs as much as learning from it, so it is shown twice at different sizes.
-        sizes = np.exp(rng.normal(-0.02, 0.08, (views, 2))) if views > 1 else np.ones((1, 2))
-        return [(writing.line(zoom, WIDENING * widening), text) for zoom, widening in sizes]
+        return [(writing.line(zoom, WIDENING * wider), text) for zoom, wider in np.exp(rng.normal(-0.02, 0.08, (2, 2)))]
 
-    return partial(source, Lines(fitted), 2), partial(source, Lines(held_out, synthetic_share=0), 1)
+    def answers(rng: Generator) -> list[tuple[Writing, str]]:
+        written = ordinary(rng)
+        return [written] if written and allowed(field).fullmatch(written[1]) else []
+
+    return Sources(to_fit, lambda rng: [(each.line(), text) for each, text in answers(rng)], (answers, allowed(field)))
 
 
 TASKS = {
     "number": Task(
         string.digits + "-." + ILLEGIBLE,
         networks.line_reader,
-        partial(_line_sources, Lines.number, string.digits),
+        partial(_line_sources, NumberField(type="number", **ANYWHERE), string.digits),
         examples=2_000_000,
-        silent_share=0.003,
     ),
     "letter": Task(
         string.ascii_uppercase + ILLEGIBLE,
         networks.line_reader,
-        partial(_line_sources, Lines.letter, string.ascii_uppercase),
+        partial(_line_sources, LetterField(type="letter", **ANYWHERE), string.ascii_uppercase),
         examples=600_000,
-        silent_share=0.003,
     ),
     "marks": Task(
-        "".join(Mark),
-        partial(networks.classifier, OPTION_VIEW),
-        lambda _: (options, options),
-        examples=1_500_000,
-        silent_share=0.003,
+        "".join(Mark), partial(networks.classifier, OPTION_VIEW), lambda _: Sources(options, options), 1_500_000
     ),
     "underline": Task(
-        "".join(Line),
-        partial(networks.classifier, WORD_VIEW),
-        lambda _: (words, words),
-        examples=1_000_000,
-        silent_share=0.003,
+        "".join(Line), partial(networks.classifier, WORD_VIEW), lambda _: Sources(words, words), 1_000_000
     ),
 }
