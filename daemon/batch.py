@@ -10,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from daemon.names import Nature, natural_key, nature, printable
-from daemon.reading import FRAMES_PER_JOB, FrameReader, Job, booklets_of, start_workers, unreadable_file
+from daemon.reading import FrameReader, booklets_of, jobs, start_workers, unreadable_file
 from daemon.workers import WorkerLostError
 from pipeline.assembly import Page, cut, group
 from pipeline.errors import ScanError
@@ -83,16 +83,12 @@ def _read_all(
     files: Sequence[_File], sizes: Sequence[int | str], executor: Executor, workers: int, progress: bool
 ) -> dict[int, list[Page]]:
     frames = {scan: range(size) for scan, size in enumerate(sizes) if isinstance(size, int)}
-    jobs = (
-        Job(scan, files[scan].name, files[scan].path, tuple(numbers[start : start + FRAMES_PER_JOB]))
-        for scan, numbers in frames.items()
-        for start in numbers[::FRAMES_PER_JOB]
-    )
+    waiting = (job for scan in frames for job in jobs(scan, files[scan].name, files[scan].path, frames[scan]))
     reader = FrameReader(executor)
     pages: dict[int, list[Page]] = defaultdict(list)
     with tqdm(total=sum(map(len, frames.values())), unit="page", disable=None if progress else True) as bar:
         while True:
-            while len(reader.running) < 2 * workers and (job := next(jobs, None)):
+            while len(reader.running) < 2 * workers and (job := next(waiting, None)):
                 reader.submit(job)
             if not reader.running:
                 return pages

@@ -49,6 +49,11 @@ class Job:
             yield Page(Position(self.scan, frame, half), self.file, record, record.page, len(records) > 1, model)
 
 
+def jobs(scan: int, file: str, path: Path, frames: Sequence[int]) -> Iterator[Job]:
+    for start in range(0, len(frames), FRAMES_PER_JOB):
+        yield Job(scan, file, path, tuple(frames[start : start + FRAMES_PER_JOB]))
+
+
 def start_workers(count: int, forms: Sequence[Form], hang_seconds: float = HANG_SECONDS) -> Workers:
     return Workers(count, partial(set_up, tuple(forms)), hang_seconds)
 

@@ -47,9 +47,14 @@ def load_packs(paths: Iterable[Path]) -> list[Pack]:
     packs: dict[str, Pack] = {}
     for path in paths:
         pack = load_pack(path)
-        if packs.setdefault(pack.exam.id, pack) != pack:
-            raise PackError(f"{path}: id: another pack that is loaded is also called {pack.exam.id!r}")
+        refuse_namesake(path, pack, packs.values())
+        packs[pack.exam.id] = pack
     return list(packs.values())
+
+
+def refuse_namesake(path: Path, pack: Pack, others: Iterable[Pack]) -> None:
+    if any(other.exam.id == pack.exam.id and other != pack for other in others):
+        raise PackError(f"{path}: id: another pack that is loaded is also called {pack.exam.id!r}")
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """Options and output that several commands share."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+
+from pipeline.errors import GradeboxError
 
 EXISTING = click.Path(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -30,3 +32,10 @@ def print_results(results: Iterable[dict[str, Any]], jsonl: bool) -> None:
         advice = next((fault["message"] for fault in result["faults"] if fault["severity"] != "notice"), "")
         row = _ROW.format(result["exam"] or "-", result["candidate"] or "-", result["status"], score, reviews, advice)
         click.echo(row.rstrip())
+
+
+def judge(faults: Sequence[str], all_well: str) -> None:
+    """Ends a trial."""
+    click.echo("\n".join(faults) or all_well)
+    if faults:
+        raise GradeboxError("the trial failed")

@@ -1,0 +1,45 @@
+"""How the box is doing right now. It is held in memory, so that it can be shown when the disk is full."""
+
+import logging
+import time
+from dataclasses import dataclass, field
+
+log = logging.getLogger(__name__)
+
+# The main loop turns several times a second, and takes longest to load a thick exam on a small box.
+STALLED_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Alarm:
+    title: str  # anyone may see it
+    detail: str  # may name files
+
+
+@dataclass
+class Health:
+    """The main loop replaces these values and never changes them in place, so other threads may read them."""
+
+    alarms: dict[str, Alarm] = field(default_factory=dict)
+    exams: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()  # in the inbox, and neither a scan nor known litter
+    connected: bool = False
+    turned_at: float | None = None
+
+    @property
+    def at_work(self) -> bool:
+        return self.turned_at is not None and time.monotonic() - self.turned_at < STALLED_SECONDS
+
+    def alarm(self, code: str, title: str, detail: str) -> None:
+        if code not in self.alarms:
+            log.error("%s. %s", title, detail)
+        self.alarms = self.alarms | {code: Alarm(title, detail)}
+
+    def clear(self, code: str) -> None:
+        if code in self.alarms:
+            log.info("No longer: %s.", self.alarms[code].title)
+            self.alarms = {other: alarm for other, alarm in self.alarms.items() if other != code}
+
+    def disk_full(self, code: str) -> None:
+        detail = "New scans wait in the inbox, and nothing is lost. Free some space; work then goes on by itself."
+        self.alarm(code, "The disk is full", detail)

@@ -1,0 +1,147 @@
+"""Decides what a file is to the box: where it comes in its stream, and whether it is new, longer or a repeat."""
+
+import hashlib
+import os
+from collections.abc import Collection, Mapping
+from pathlib import PurePath
+
+from daemon.folder import DataFolder
+from daemon.intake.copying import Copy
+from daemon.intake.watcher import Signature
+from daemon.names import family, natural_key, printable
+from daemon.reading import unreadable_file
+from daemon.store import Database, events, files, pages, scans
+from daemon.store.scans import ScanRow, State
+from pipeline.scans.base import DIGEST_BYTES
+
+EMPTY_SHA256 = hashlib.sha256().hexdigest()
+
+
+def stream_of(path: str) -> str:
+    return printable(path.rpartition("/")[0])
+
+
+def in_order(found: Mapping[str, Signature]) -> list[str]:
+    """Orders files that were found together. Names from one counter go by number, since copying scrambles times."""
+    began: dict[tuple[str, str], int] = {}
+    keys = {path: (stream_of(path), family(path)) for path in found}
+    for path, key in keys.items():
+        began[key] = min(began.get(key, found[path].modified_ns), found[path].modified_ns)
+    return sorted(found, key=lambda path: (began[keys[path]], keys[path][0], natural_key(path)))
+
+
+def enter(db: Database, path: str, signature: Signature, pause: float | None, run_on_seconds: float) -> int:
+    """Gives a file its place. `pause` is how long its stream had been still, if the box was there to see."""
+    stream, name, modified = stream_of(path), printable(path), signature.modified_ns / 1e9
+    last = next(scans.backwards(db, stream), None)
+    follows = last is not None and (abs(modified - last.modified) if pause is None else pause) <= run_on_seconds
+    place = last.place + 1 if last else 1
+    if follows and (overtaker := _first_to_overtake(db, stream, name)):
+        place, follows = overtaker.place, overtaker.follows
+        scans.update(db, overtaker.id, follows=True, uncut=0)
+    location = {"path": os.fsencode(path), "inode": str(signature.inode)}
+    return scans.insert(db, stream, place, follows=follows, name=name, modified=modified, **location)
+
+
+def _first_to_overtake(db: Database, stream: str, name: str) -> ScanRow | None:
+    """A folder that is copied slowly, by the alphabet, brings 10 and 11 before 2."""
+    overtaker, own_family, own_key = None, family(name), natural_key(name)
+    for row in scans.backwards(db, stream):
+        if row.name == name:
+            return None  # the counter has started again
+        if family(row.name) != own_family or natural_key(row.name) < own_key:
+            break
+        overtaker = row
+        if not row.follows:
+            break
+    return overtaker
+
+
+def part_with(db: Database, path: str, was_empty: bool, inodes: Collection[str]) -> None:
+    """The file has left the inbox, or has been renamed if its inode is among those that are there."""
+    row = scans.latest_at(db, os.fsencode(path))
+    if row is None or row.state is State.WHOLE:
+        return
+    renamed = row.inode in inodes
+    if row.state not in (State.SEEN, State.UNFINISHED):
+        scans.update(db, row.id, path=b"", inode=row.inode * renamed)  # the next file of its name is another
+    elif renamed or was_empty:
+        scans.delete(db, row)
+    else:
+        scans.update(db, row.id, state=State.GONE, path=b"", uncut=0)
+        events.note(db, "vanished", f"{row.name} vanished from the inbox before it was whole.")
+
+
+def record(db: Database, folder: DataFolder, scan: int, signature: Signature, copy: Copy) -> None:
+    """Records what came of a try at the file that holds this place. Its copy, if any, is already installed."""
+    row = scans.get(db, scan)
+    if copy.problem and not copy.is_final:
+        if row.state is State.SEEN:
+            scans.update(db, row.id, state=State.UNFINISHED, uncut=0)
+        return
+    if row.state is State.UNREADABLE and copy.sha256 is None:
+        return
+    path = row.path
+    earlier = scans.latest_copied(db, path, str(signature.inode))
+    if earlier and _is_later_version(copy, earlier):
+        pages.forget(db, row.id)
+        scans.delete(db, row)
+        row = earlier
+    location = {"path": path, "inode": str(signature.inode), "modified": signature.modified_ns / 1e9}
+    scans.update(db, row.id, signature=str(signature), **location)
+    if row.sha256 is None or row.sha256 != copy.sha256:
+        _replace_content(db, folder, row, copy)
+
+
+def _is_later_version(copy: Copy, earlier: ScanRow) -> bool:
+    if earlier.digests:
+        return copy.digests.startswith(earlier.digests)
+    return copy.continues
+
+
+def _replace_content(db: Database, folder: DataFolder, row: ScanRow, copy: Copy) -> None:
+    frames = len(copy.digests) // DIGEST_BYTES
+    original = _original(db, row, copy)
+    state = State.REPEAT if original else State.UNREADABLE if copy.problem else State.WHOLE
+    kept = row.frames if row.state is state is State.WHOLE else 0
+    if row.state is not state:
+        pages.forget(db, row.id)
+    scans.update(db, row.id, state=state, sha256=copy.sha256, frames=frames, digests=copy.digests)
+    if row.sha256:
+        files.discard(db, str(folder.scan(row.sha256).relative_to(folder.root)))
+    if original:
+        if copy.problem or (frames > 1 and original.stream != row.stream):
+            scans.update(db, row.id, follows=False)  # what comes next follows pages that are not in this stream
+        if row.state is not State.REPEAT:
+            events.note(db, "repeat", f"{row.name} repeats {original.name}, and is counted once.")
+    elif copy.problem:
+        pages.put(db, unreadable_file(row.id, row.name, copy.problem))
+    else:
+        pages.queue(db, row.id, range(kept, frames))
+
+
+def _original(db: Database, row: ScanRow, copy: Copy) -> ScanRow | None:
+    """A scan that already holds all that this copy does. Two empty files are two scans that failed."""
+    twins = scans.with_content(db, copy.sha256) if copy.sha256 and copy.sha256 != EMPTY_SHA256 else []
+    if twin := next((twin for twin in twins if twin.state is not State.REPEAT), None):
+        return twin
+    if row.state is State.WHOLE or not copy.digests:
+        return None
+    return _longer_scan(db, copy.digests) or _single_pages(db, copy.digests)
+
+
+def _longer_scan(db: Database, digests: bytes) -> ScanRow | None:
+    """The same file again, caught before its last pages are written."""
+    rivals = scans.starting_with(db, digests[:DIGEST_BYTES])
+    return next((row for row in rivals if row.digests != digests and row.digests.startswith(digests)), None)
+
+
+def _single_pages(db: Database, digests: bytes) -> ScanRow | None:
+    """Some scan programs save a JPEG of each page, and then bind those very pictures into a PDF."""
+    single = None
+    for start in range(0, len(digests) if len(digests) > DIGEST_BYTES else 0, DIGEST_BYTES):
+        rivals = scans.starting_with(db, digests[start : start + DIGEST_BYTES])
+        single = next((row for row in rivals if PurePath(row.name).suffix.lower() in (".jpg", ".jpeg")), None)
+        if single is None:
+            return None
+    return single

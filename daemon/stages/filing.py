@@ -1,0 +1,112 @@
+"""Writes each test as one TIFF, pages upright and in order, under complete/, incomplete/ or erroneous/."""
+
+import errno
+import re
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future
+from pathlib import Path, PurePath
+
+from daemon.folder import install, sync
+from daemon.reading import STRIKES, UNDECODED, opened
+from daemon.stages import Context
+from daemon.store import Database, events, files, scans
+from daemon.store.files import Leaf, Plan
+from daemon.workers import WorkerLostError, progress
+from pipeline.assembly import Page, Test
+from pipeline.errors import ScanError
+from pipeline.scans.writing import bind, encode_frame
+
+# Filing may use this share of the disk's reserve, which intake may not touch.
+SHARE_OF_RESERVE = 0.5
+NAME_PART_LENGTH = 40
+
+
+def plan(db: Database, test_id: str, test: Test) -> None:
+    name = "_".join([*(_safe(part) for part in (test.exam, test.candidate) if part), test_id[:12]])
+    if leaves := [_leaf(page) for page in test.used if UNDECODED.isdisjoint(f.code for f in page.record.faults)]:
+        files.plan(db, test_id, f"{test.status}/{name}.tif", leaves)
+        return
+    scan = scans.get(db, test.used[0].position.scan)
+    original = PurePath(scan.name)
+    file = f"{test.status}/{name}_{_safe(original.stem)}.{_safe(original.suffix[1:])}"
+    files.plan(db, test_id, file if scan.sha256 else None, [Leaf(scan.id, None)])
+
+
+def _safe(text: str) -> str:
+    return re.sub(r"[^\w-]", "-", text)[:NAME_PART_LENGTH].encode()[: 2 * NAME_PART_LENGTH].decode(errors="ignore")
+
+
+def _leaf(page: Page) -> Leaf:
+    return Leaf(page.position.scan, page.position.frame, page.record.turn, page.position.half if page.spread else None)
+
+
+class Filing:
+    def __init__(self, context: Context) -> None:
+        self._context, self._db, self._folder = context, context.db, context.folder
+        self._running: dict[Plan, tuple[Future[None], Path, list[Path]]] = {}
+        self._strikes: Counter[Plan] = Counter()
+
+    @property
+    def files_in_use(self) -> set[Path]:
+        return {source for _, _, sources in self._running.values() for source in sources}
+
+    def step(self) -> bool:
+        for wish in [wish for wish, (future, _, _) in self._running.items() if future.done()]:
+            future, scratch, _ = self._running.pop(wish)
+            try:
+                self._finish(wish, future, scratch)
+            finally:
+                scratch.unlink(missing_ok=True)
+        slots = 4 * self._context.config.workers
+        waiting = [wish for wish in files.unfiled(self._db, slots) if wish not in self._running]
+        if waiting and self._folder.room(SHARE_OF_RESERVE) <= 0:
+            self._context.health.disk_full("no-room-to-file")
+            return False
+        self._context.health.clear("no-room-to-file")
+        for wish in waiting[: max(0, slots - len(self._running))]:
+            self._start(wish)
+        return False
+
+    def _start(self, wish: Plan) -> None:
+        sources = [self._folder.scan(scans.get(self._db, leaf.scan).sha256 or "") for leaf in wish.leaves]
+        scratch = self._folder.scratch()
+        future = self._context.executor.submit(_write, scratch, sources, wish.leaves)
+        self._running[wish] = self._context.watched(future), scratch, sources
+
+    def _finish(self, wish: Plan, future: Future[None], scratch: Path) -> None:
+        if not files.is_wanted(self._db, wish):
+            return
+        try:
+            future.result()
+            install(scratch, self._folder.root / wish.file)
+        except (ScanError, WorkerLostError) as error:
+            self._strikes[wish] += 1
+            if self._strikes[wish] <= STRIKES:
+                return
+            events.note(self._db, "not-filed", f"{wish.file} was not written ({error}). Its scans and result are safe.")
+        self._strikes.pop(wish, None)
+        files.mark_filed(self._db, wish.test)
+
+
+def _write(target: Path, sources: Sequence[Path], leaves: Sequence[Leaf]) -> None:
+    """Runs in a worker."""
+    try:
+        if leaves[0].frame is None:
+            shutil.copyfile(sources[0], target)
+        else:
+            with target.open("w+b") as file:
+                bind(file, map(_encode, sources, leaves))
+    except MemoryError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
+            raise  # the disk's trouble, which passes
+        raise ScanError(str(error)) from error
+    sync(target)
+
+
+def _encode(source: Path, leaf: Leaf) -> bytes:
+    progress()
+    return encode_frame(opened(source), leaf.frame or 0, leaf.turn, leaf.half)

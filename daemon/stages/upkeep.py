@@ -1,0 +1,40 @@
+"""Deletes superseded files, and notes what happens around the daemon."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from daemon.stages import Context
+from daemon.store import events, files, scans
+
+# Time daemons slew smaller errors than this away, without a step.
+CLOCK_STEP_SECONDS = 5
+
+
+class Upkeep:
+    def __init__(self, context: Context, files_in_use: Callable[[], set[Path]]) -> None:
+        self._db, self._folder, self._files_in_use = context.db, context.folder, files_in_use
+        self._clock_offset = _clock_offset()
+
+    def step(self) -> bool:
+        self._sweep()
+        if self._folder.was_knocked_at():
+            events.note(self._db, "second-daemon", "A second gradebox was started on this data folder, and refused.")
+        before, self._clock_offset = self._clock_offset, _clock_offset()
+        if abs(jump := self._clock_offset - before) > CLOCK_STEP_SECONDS:
+            events.note(self._db, "clock-step", f"The clock jumped by {jump:+.0f} s. No result depends on it.")
+        return False
+
+    def _sweep(self) -> None:
+        garbage = files.garbage(self._db)
+        if unused := [name for name in garbage if self._folder.root / name not in self._files_in_use()]:
+            with self._db.atomic():
+                for name in unused:
+                    path = self._folder.root / name
+                    if not scans.with_content(self._db, path.name):  # the same bytes may have come again
+                        path.unlink(missing_ok=True)
+                    files.keep(self._db, name)
+
+
+def _clock_offset() -> float:
+    return time.time() - time.monotonic()

@@ -1,0 +1,112 @@
+"""Runs, and the pages that they are cut from."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from daemon.reading import RECORD_JSON
+from daemon.store import Database
+from pipeline.assembly import Page, Position, Run
+from pipeline.records import Fault
+
+_FAULTS_JSON = TypeAdapter(tuple[Fault, ...])
+_PAGE_COLUMNS = "frame, half, name, number, spread, model, run"
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Part of a stream. In its positions, `scan` is the file's place, so that they sort in the stream's order."""
+
+    pages: list[Page]  # as read
+    runs: dict[int, Run]  # as last cut
+
+
+def start_before(db: Database, stream: str, position: Position, pages: int) -> Position | None:
+    """The page that lies so many pages back, unless the stream starts later."""
+    row = db.execute(
+        """
+        select place, frame, half from scans cross join pages on scan = id
+        where stream = ? and place <= ? and (place, frame, half) < (?, ?, ?)
+        order by place desc, id desc, frame desc, half desc limit 1 offset ?""",
+        [stream, position.scan, *position, pages - 1],
+    ).fetchone()
+    return Position(*row) if row else None
+
+
+def stretch(db: Database, stream: str, start: Position, end: int) -> Stretch:
+    """Cutting needs no readings, and they are most of a record's size."""
+    rows = db.query(
+        f"""
+        select place as scan, {_PAGE_COLUMNS}, json_remove(record, '$.readings', '$.placement') as record
+        from scans cross join pages on pages.scan = id
+        where stream = ? and place >= ? and place < ? and (place, frame, half) >= (?, ?, ?)
+        order by place, frame, half""",
+        [stream, start.scan, end, *start],
+    )
+    pages = [(_page(row), row["run"]) for row in rows]
+    return Stretch([replace(page, number=page.record.page) for page, _ in pages], _runs(db, pages))
+
+
+def is_cut_from(db: Database, stream: str, place: int) -> bool:
+    query = """
+        select 1 from scans cross join pages on scan = id
+        where stream = ? and place >= ? and +run is not null limit 1"""
+    return db.execute(query, [stream, place]).fetchone() is not None
+
+
+def add(db: Database, run: Run, scan_at: Mapping[int, int]) -> None:
+    faults = _FAULTS_JSON.dump_json(run.faults).decode()
+    added = db.execute("insert into runs (exam, copy, faults) values (?, ?, ?)", [run.exam, run.copy, faults]).lastrowid
+    db.conn.executemany(
+        "update pages set run = ?, number = ? where scan = ? and frame = ? and half = ?",
+        [(added, page.number, scan_at[page.position.scan], *page.position[1:]) for page in run.pages],
+    )
+
+
+def remove(db: Database, run: int) -> None:
+    db.execute("update tests set stale = 1 where id in (select test from pages where run = ?)", [run])
+    db.execute("update pages set run = null where run = ?", [run])
+    db.execute("delete from runs where id = ?", [run])
+
+
+def load(db: Database, run: int) -> Run:
+    query = f"""
+        select scan, {_PAGE_COLUMNS}, record from pages join scans on id = scan
+        where run = ? order by place, frame, half"""
+    return _runs(db, [(_page(row), run) for row in db.query(query, [run])])[run]
+
+
+def ungrouped(db: Database, count: int) -> set[int]:
+    query = "select distinct run from pages indexed by pages_to_group where run is not null and test is null limit ?"
+    return {run for (run,) in db.execute(query, [count])}
+
+
+def of_tests(db: Database, tests: Collection[str]) -> set[int]:
+    query = "select distinct run from pages where test = ? and +run is not null"
+    return {run for test in tests for (run,) in db.execute(query, [test])}
+
+
+def of_copy(db: Database, exam: str | None, copy: str | None) -> set[int]:
+    query = "select id from runs where exam = ? and copy = ? and exists (select 1 from pages where run = runs.id)"
+    return {run for (run,) in db.execute(query, [exam, copy])}
+
+
+def _page(row: Mapping[str, Any]) -> Page:
+    position = Position(row["scan"], row["frame"], row["half"])
+    record = RECORD_JSON.validate_json(row["record"])
+    return Page(position, row["name"], record, row["number"], bool(row["spread"]), row["model"])
+
+
+def _runs(db: Database, pages: Iterable[tuple[Page, int | None]]) -> dict[int, Run]:
+    members: dict[int, list[Page]] = defaultdict(list)
+    for page, run in pages:
+        if run is not None:
+            members[run].append(page)
+    runs = {}
+    for run, own in members.items():
+        exam, copy, faults = db.execute("select exam, copy, faults from runs where id = ?", [run]).fetchone()
+        runs[run] = Run(exam, tuple(own), copy, _FAULTS_JSON.validate_json(faults))
+    return runs

@@ -1,0 +1,108 @@
+"""Tests and their results. A new revision and its outbox row are written here together, and nowhere else."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from daemon.store import Database, events
+
+Result = dict[str, Any]
+
+STATUSES = ("complete", "incomplete", "erroneous")
+WITHDRAWN = "withdrawn"
+
+
+class Holder(NamedTuple):
+    """A stored test, as far as others can clash with it or succeed it. Older ones sort first."""
+
+    serial: int
+    id: str
+    exam: str | None
+    copy: str | None
+    candidate: str | None
+
+
+def _holders(db: Database, clause: str, *values: object) -> set[Holder]:
+    return set(map(Holder._make, db.execute(f"select serial, id, exam, copy, candidate from tests {clause}", values)))
+
+
+def stale(db: Database, count: int) -> set[Holder]:
+    return _holders(db, "where stale order by serial limit ?", count)
+
+
+def holding_run(db: Database, run: int) -> set[Holder]:
+    return _holders(db, "where id in (select test from pages where run = ?)", run)
+
+
+def holding_page(db: Database, position: Iterable[int]) -> set[Holder]:
+    return _holders(db, "where id = (select test from pages where scan = ? and frame = ? and half = ?)", *position)
+
+
+def claiming(db: Database, exam: str | None, copy: str | None, candidate: str | None) -> set[Holder]:
+    by_copy = _holders(db, "where exam = ? and copy = ?", exam, copy)
+    return by_copy | _holders(db, "where exam = ? and candidate = ?", exam, candidate)
+
+
+def release_pages(db: Database, test: str) -> None:
+    db.execute("update pages set test = null where test = ?", [test])
+
+
+def give_pages(db: Database, test: str, positions: Iterable[Iterable[int]]) -> None:
+    query = "update pages set test = ? where scan = ? and frame = ? and half = ?"
+    db.conn.executemany(query, [(test, *position) for position in positions])
+
+
+def current(db: Database, test: str) -> Result | None:
+    row = db.execute("select body from tests join results on results.id = result where tests.id = ?", [test]).fetchone()
+    return json.loads(row[0]) if row else None
+
+
+def save(db: Database, test: str, result: Result) -> bool:
+    """Stores the result as the test's next revision, unless nothing has changed."""
+    old = current(db, test) or {"revision": 0}
+    if old == result | {"id": test, "revision": old["revision"]}:
+        db.execute("update tests set stale = 0 where id = ?", [test])
+        return False
+    revision = old["revision"] + 1
+    body = json.dumps(result | {"id": test, "revision": revision}, separators=(",", ":"))
+    stored = db.execute(
+        "insert into results (test, revision, at, body) values (?, ?, ?, ?)", [test, revision, events.now(), body]
+    ).lastrowid
+    db.execute("insert or replace into outbox (result, test, revision) values (?, ?, ?)", [stored, test, revision])
+    claims = (result["exam"], result["copy"], result["candidate"], result["status"])
+    db.execute(
+        """
+        insert into tests (id, serial, result, revision, exam, copy, candidate, status, stale, layout, filed)
+        values (?, ?, ?, ?, ?, ?, ?, ?, 0, '[]', 1)
+        on conflict (id) do update set result = excluded.result, revision = excluded.revision, exam = excluded.exam,
+            copy = excluded.copy, candidate = excluded.candidate, status = excluded.status, stale = 0""",
+        [test, stored, stored, revision, *((None, None, None, WITHDRAWN) if result.get("withdrawn") else claims)],
+    )
+    return True
+
+
+def withdraw(db: Database, test: str) -> None:
+    save(db, test, (current(db, test) or {}) | {"withdrawn": True})
+
+
+def all_current(db: Database) -> Iterator[Result]:
+    query = "select body from tests join results on results.id = result where status != ? order by serial"
+    return (json.loads(body) for (body,) in db.execute(query, [WITHDRAWN]))
+
+
+def latest(db: Database, count: int, statuses: Iterable[str] = STATUSES) -> list[Result]:
+    """The newest results, each with the time `at` which it was stored."""
+    query = """
+        select result, at, body from tests join results on results.id = result
+        where status = ? order by result desc limit ?"""
+    rows = sorted((row for status in statuses for row in db.execute(query, [status, count])), reverse=True)
+    return [json.loads(body) | {"at": at} for _, at, body in rows[:count]]
+
+
+def counts(db: Database) -> dict[str, int]:
+    found = dict(db.execute("select status, count(*) from tests group by status"))
+    return {status: found.get(status, 0) for status in STATUSES}
+
+
+def newest_result(db: Database) -> int:
+    return int(db.execute("select coalesce(max(id), 0) from results").fetchone()[0])

@@ -1,0 +1,1 @@
+"""Results go up over MQTT, and receipts come back."""

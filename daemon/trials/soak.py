@@ -1,0 +1,125 @@
+"""Gives the daemon a long backlog of different candidates, and follows its speed and memory through it."""
+
+import io
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from tqdm import tqdm
+
+from daemon.trials.rig import Broker, Daemon, Subscriber, wait_for, workshop
+from daemon.trials.stacks import DPI, Mishap, scanned, write_files
+from pipeline.authoring.symbols import code128
+from pipeline.exam import Box
+from pipeline.pack import Pack, load_pack
+from pipeline.scans import Grey, open_scan
+from pipeline.scans.writing import encode_page
+from pipeline.simulator.sample import write_sample_pack
+from pipeline.simulator.scanner import MM_PER_INCH
+
+# Filling in a booklet takes far longer than grading it, so the inner pages are drawn from so many.
+WRITERS = 8
+# Not a whole number of booklets, so that tests run on from file to file.
+PAGES_PER_FILE = 50
+STRETCHES = 10
+MODULE_PIXELS = 3
+# The last third may cost this much more than the first, in CPU time a page and in memory.
+SLOWER, LARGER = 1.15, 1.10
+
+
+@dataclass(frozen=True)
+class Sample:
+    pages: int
+    seconds: float
+    daemon_cpu: float
+    workers_cpu: float
+    daemon_mb: float
+    worker_mb: float  # the largest
+
+
+@dataclass(frozen=True)
+class Outcome:
+    samples: list[Sample]
+    faults: list[str]
+
+
+def soak(pages: int, workers: int) -> Outcome:
+    with workshop() as folder, Broker(folder) as broker, Subscriber(broker) as subscriber:
+        exam = write_sample_pack(folder / "exam")
+        pack = load_pack(exam)
+        tests = pages // pack.page_count
+        daemon = Daemon(folder, exams=[exam], broker=broker.url, workers=workers)
+        write_files(daemon.inbox, _pages(pack, tests), PAGES_PER_FILE)
+        with daemon:
+            samples = list(_follow(daemon, tests, pack.page_count))
+            wait_for("the receipts", lambda: daemon.is_done_with(tests) and daemon.status()["outbox"] == 0)
+        found = sorted((result["candidate"] or "", result["status"]) for result in subscriber.current().values())
+    all_right = found == [(_candidate(number), "complete") for number in range(tests)]
+    return Outcome(samples, [*_drift(samples), *([] if all_right else ["not every candidate has one complete test"])])
+
+
+def _candidate(number: int) -> str:
+    return f"{number:08}"
+
+
+def _pages(pack: Pack, tests: int) -> Iterator[bytes]:
+    pool, random = [scanned(pack, seed, Mishap.NO_STICKER).pages for seed in range(WRITERS)], Random(0)
+    with open_scan(io.BytesIO(pool[0][0])) as scan:
+        cover = scan.page(0).copy()
+    assert pack.exam.sticker
+    for number in tqdm(range(tests), "Scanning", unit="booklet", disable=None):
+        _stick(cover, pack.exam.sticker.box, _candidate(number))
+        yield encode_page(cover, DPI)
+        yield from (random.choice(pool)[page] for page in range(1, pack.page_count))
+
+
+def _stick(cover: Grey, area: Box, candidate: str) -> None:
+    left, top, width, height = (round(mm * DPI / MM_PER_INCH) for mm in area.grown(-4))
+    label = cover[top : top + height, left : left + width]
+    bars = code128(candidate).repeat(MODULE_PIXELS, axis=1)[0]
+    margin = (width - len(bars)) // 2
+    label[:] = 255
+    label[height // 5 : -height // 5, margin : margin + len(bars)] = 255 * (bars == 0)
+
+
+def _follow(daemon: Daemon, tests: int, pages_each: int) -> Iterator[Sample]:
+    began = time.monotonic()
+
+    def graded(least: int) -> int | None:
+        time.sleep(0.5)  # asking costs the daemon time too
+        count = sum(daemon.status()["counts"].values()) if daemon.check_alive() else 0
+        return count if count >= least else None
+
+    for stretch in tqdm(range(1, STRETCHES + 1), "Grading", unit="tenth", disable=None):
+        count = wait_for("results", partial(graded, tests * stretch // STRETCHES), seconds=600 + tests)
+        own, workers = _usage(daemon.process.pid), [_usage(worker) for worker in daemon.workers()]
+        cpu, memory = sum(cpu for cpu, _ in workers), max(memory for _, memory in workers)
+        yield Sample(count * pages_each, time.monotonic() - began, own[0], cpu, own[1], memory)
+
+
+def _usage(process: int) -> tuple[float, float]:
+    """CPU seconds so far, and resident megabytes now. See proc_pid_stat(5)."""
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return cpu, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def cpu_ms_per_page(before: Sample, after: Sample) -> tuple[float, float]:
+    """In the daemon, and in its workers."""
+    pages = max(1, after.pages - before.pages) / 1000
+    return (after.daemon_cpu - before.daemon_cpu) / pages, (after.workers_cpu - before.workers_cpu) / pages
+
+
+def _drift(samples: Sequence[Sample]) -> Iterator[str]:
+    """The first stretch holds the start, and is left out. CPU time is judged, since other work spoils the clock's."""
+    early, late = sum(cpu_ms_per_page(samples[0], samples[3])), sum(cpu_ms_per_page(samples[-4], samples[-1]))
+    if late > SLOWER * early:
+        yield f"a page took {early:.1f} ms of CPU time at first, and {late:.1f} ms in the end"
+    for name in ("daemon_mb", "worker_mb"):
+        early, late = (max(getattr(sample, name) for sample in third) for third in (samples[1:4], samples[-3:]))
+        if late > LARGER * early:
+            yield f"the {name.removesuffix('_mb')} grew from {early:.0f} MB to {late:.0f} MB"
