@@ -51,7 +51,7 @@ class BlankForm:
                 raise PackError(f"{name}: {error}") from error
             first = first or sizes[0]
             for frame, other in enumerate(sizes):
-                if not _same_shape(first, other):
+                if not same_shape(first, other):
                     raise PackError(f"{name}: page {frame + 1} is {_words(other)}, but the first is {_words(first)}")
                 pages.append((len(contents), frame))
             contents.append(content)
@@ -117,10 +117,10 @@ def _paper_size(width: int, height: int, dpi: float) -> Size:
         papers = [paper for paper in turned(PAPERS) if abs(paper[0] / stated[0] - 1) < SAME_SIZE]
     else:
         papers = turned(COMMON_PAPERS)
-    return next((paper for paper in papers if _same_shape(paper, stated)), stated)
+    return next((paper for paper in papers if same_shape(paper, stated)), stated)
 
 
-def _same_shape(one: Size, other: Size) -> bool:
+def same_shape(one: Size, other: Size) -> bool:
     return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < SAME_SIZE
 
 

@@ -35,11 +35,11 @@ Answer = Annotated[str, BeforeValidator(_as_answer)]  # as in key.csv
 class Style(Strict):
     font: str = "Vera"  # a built-in family, or a TrueType file
     bold_font: str | None = None
-    size: float = pydantic.Field(10.5, ge=8, le=24)  # points
-    leading: float = pydantic.Field(1.35, ge=1.1, le=3)
-    passage_leading: float = pydantic.Field(1.9, ge=1.3, le=3)  # leaves room to underline
+    size: float = pydantic.Field(default=10.5, ge=8, le=24)  # points
+    leading: float = pydantic.Field(default=1.35, ge=1.1, le=3)
+    passage_leading: float = pydantic.Field(default=1.9, ge=1.3, le=3)  # leaves room to underline
     shape: Literal["circle", "square"] = "circle"
-    option_size: float = pydantic.Field(5, ge=3.5, le=9)  # mm
+    option_size: float = pydantic.Field(default=5, ge=3.5, le=9)  # mm
     marking: Literal["fill", "cross"] = "fill"
     frames: bool = True
 
@@ -58,17 +58,17 @@ class Part(Strict):
 
     text: Text = ""
     answer: Answer | None = None
-    points: float | None = pydantic.Field(None, ge=0)  # by default the question's
+    points: float | None = pydantic.Field(default=None, ge=0)  # by default the question's
 
 
 class BaseQuestion(Strict):
     text: Text
     picture: str | None = None
-    picture_width: float = pydantic.Field(70, ge=10)  # mm
+    picture_width: float = pydantic.Field(default=70, ge=10)  # mm
     new_page: bool = False
     answer: Answer | None = None
-    points: float = pydantic.Field(1, ge=0)  # for each part
-    parts: tuple[Part, ...] = pydantic.Field((), max_length=26)
+    points: float = pydantic.Field(default=1, ge=0)  # for each part
+    parts: tuple[Part, ...] = pydantic.Field(default=(), max_length=26)
 
     @model_validator(mode="after")
     def _check_answer(self) -> Self:
@@ -83,7 +83,7 @@ class Choice(BaseQuestion):
     type: Literal["choice"]
     options: tuple[Text, ...] = pydantic.Field(min_length=2, max_length=26)
     select: Literal["one", "many"] = "one"
-    columns: int = pydantic.Field(1, ge=1, le=6)
+    columns: int = pydantic.Field(default=1, ge=1, le=6)
 
 
 class Underline(BaseQuestion):
@@ -111,7 +111,7 @@ class Letter(BaseQuestion):
 
 class Essay(BaseQuestion):
     type: Literal["essay"]
-    lines: int = pydantic.Field(8, ge=1, le=500)
+    lines: int = pydantic.Field(default=8, ge=1, le=500)
 
     @model_validator(mode="after")
     def _check_plain(self) -> Self:
@@ -128,7 +128,7 @@ class Description(Strict):
     title: Text = ""
     subtitle: Text = ""
     instructions: Text | None = None  # by default, how to mark, in English
-    language: str = "eng"
+    language: Annotated[str, pydantic.StringConstraints(pattern=r"^\w+(\+\w+)*$")] = "eng"
     paper: Literal["A4", "Letter"] = "A4"
     serials: bool = True  # each printed booklet has its own {copy} in its codes
     sticker: bool = True  # without one the exam is anonymous

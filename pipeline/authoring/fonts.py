@@ -2,8 +2,12 @@
 
 import hashlib
 import re
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
+from typing import Final, Literal
 from xml.sax.saxutils import escape
 
 import reportlab
@@ -19,7 +23,13 @@ BUNDLED = Path(reportlab.__file__).parent / "fonts"
 STANDARD = {"Helvetica": ("Helvetica", "Helvetica-Bold"), "Times": ("Times-Roman", "Times-Bold")}
 # Chinese and Japanese have no spaces, so their lines may break anywhere.
 UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
-LEFT, CENTRE, RIGHT = 0, 1, 2
+# Loose accents, and Hebrew to Khmer: their letters join or move. Elsewhere shaping would only add ligatures.
+SHAPED = re.compile("[\u0300-\u036f\u0590-\u109f\u1780-\u17ff]")
+RIGHT_TO_LEFT = ("R", "AL")
+LEFT: Final = 0
+CENTRE: Final = 1
+RIGHT: Final = 2
+Align = Literal[0, 1, 2]
 
 
 @dataclass(frozen=True)
@@ -28,14 +38,65 @@ class Fonts:
     bold: str
 
     def paragraph(
-        self, text: str, size: float, leading: float = 1.25, *, bold: bool = False, align: int = LEFT
+        self, text: str, size: float, leading: float = 1.25, *, bold: bool = False, align: Align = LEFT
     ) -> Paragraph:
         """The text as it was typed: nothing in it is markup."""
         font = self.bold if bold else self.regular
         _check_coverage(text, font)
         style = ParagraphStyle("", fontName=font, fontSize=size, leading=size * leading, alignment=align)
         style.wordWrap = "CJK" if UNSPACED.search(text) else None
-        return Paragraph(escape(text.strip()).replace("\n", "<br/>"), style)
+        style.shaping = int(bool(SHAPED.search(text)))
+        if any(unicodedata.bidirectional(character) in RIGHT_TO_LEFT for character in text):
+            return TwoWayParagraph(text.strip(), style)
+        return Paragraph(_markup(text.strip()), style)
+
+
+class TwoWayParagraph(Paragraph):
+    """Text with words that run from right to left. Their order depends on where the lines break."""
+
+    def __init__(self, text: str, style: ParagraphStyle) -> None:
+        self._typed = text
+        self._backwards = _runs_backwards(text, default=False)
+        super().__init__(_markup(text), style)
+
+    def wrap(self, width: float, height: float) -> tuple[float, float]:
+        lines = [" ".join(self._reordered(line)) for line in self._lines(width)]
+        if self._backwards and len(lines) > 1 and self.style.alignment == LEFT:  # a caption stays by its option
+            self.style.alignment = RIGHT
+        super().__init__(_markup("\n".join(lines)), self.style)
+        return super().wrap(width, height)
+
+    def split(self, width: float, height: float) -> list[Paragraph]:  # type: ignore[override]
+        lines, count = [" ".join(line) for line in self._lines(width)], int(height // self.style.leading)
+        return [TwoWayParagraph("\n".join(part), self.style) for part in (lines[:count], lines[count:])]
+
+    def _lines(self, width: float) -> Iterator[list[str]]:
+        for typed in self._typed.splitlines():
+            line: list[str] = []
+            for word in typed.split():
+                if (
+                    line
+                    and Paragraph(_markup(" ".join([*line, word])), self.style).wrap(width, 1e9)[1]
+                    > 1.5 * self.style.leading
+                ):
+                    yield line
+                    line = []
+                line.append(word)
+            yield line
+
+    def _reordered(self, words: list[str]) -> list[str]:
+        runs = groupby(words, key=lambda word: _runs_backwards(word, default=self._backwards))
+        ordered = [list(run)[:: -1 if backwards else 1] for backwards, run in runs]
+        return [word for run in ordered[:: -1 if self._backwards else 1] for word in run]
+
+
+def _runs_backwards(text: str, default: bool) -> bool:
+    kinds = (unicodedata.bidirectional(character) for character in text)
+    return next((kind != "L" for kind in kinds if kind in (*RIGHT_TO_LEFT, "L")), default)
+
+
+def _markup(text: str) -> str:
+    return escape(text).replace("\n", "<br/>")
 
 
 def load_fonts(font: str = "Vera", bold_font: str | None = None, folder: Path = Path()) -> Fonts:

@@ -6,11 +6,12 @@ from io import BytesIO
 from itertools import product
 
 import pypdfium2
+from reportlab.lib.units import mm
 
 from pipeline.authoring.fonts import RIGHT, load_fonts
 from pipeline.authoring.sheet import Sheet
 from pipeline.authoring.symbols import qr_code
-from pipeline.exam import Box, Exam
+from pipeline.exam import Box
 
 # Office printers cannot reach the outer 5 mm of a sheet.
 INSET_MM = 7
@@ -56,26 +57,28 @@ def draw_furniture(sheet: Sheet, code: Box, pattern: str, exam_id: str) -> None:
     sheet.modules(qr_code(pattern.format(exam=exam_id, page=sheet.page, copy=serial_text(BLANK_SERIAL))), code)
 
 
-def print_copies(blank: bytes, exam: Exam, code: Box, serials: Iterable[int]) -> bytes:
+def print_copies(blank: bytes, exam_id: str, code: Box, serials: Iterable[int]) -> bytes:
     """One PDF of whole booklets, each with its own serial. All copies share one stored set of pages."""
     with closing(pypdfium2.PdfDocument(blank)) as original, closing(pypdfium2.PdfDocument.new()) as booklets:
         pages = [original.page_as_xobject(index, booklets) for index in range(len(original))]
+        width, height = original.get_page_size(0)
         for serial in serials:
-            with closing(pypdfium2.PdfDocument(_codes(exam, code, serial, len(pages)))) as codes:
+            sheet = Sheet((width / mm, height / mm))
+            with closing(pypdfium2.PdfDocument(_codes(sheet, exam_id, code, serial, len(pages)))) as codes:
                 for index, shared in enumerate(pages):
-                    add_page(booklets, original.get_page_size(index), shared, codes.page_as_xobject(index, booklets))
+                    add_page(booklets, (width, height), shared, codes.page_as_xobject(index, booklets))
             if len(pages) % 2:  # so that two-sided printing never puts two booklets on one sheet
-                add_page(booklets, original.get_page_size(0))
+                add_page(booklets, (width, height))
         return saved(booklets)
 
 
-def _codes(exam: Exam, code: Box, serial: int, page_count: int) -> bytes:
-    assert exam.page_code
-    sheet, copy = Sheet(exam.page_size), serial_text(serial)
+def _codes(sheet: Sheet, exam_id: str, code: Box, serial: int, page_count: int) -> bytes:
+    """Pages that cover the blank's codes with one booklet's."""
+    copy = serial_text(serial)
     figures = load_fonts("Helvetica").paragraph(copy, 8, align=RIGHT)
     for page in range(1, page_count + 1):
         sheet.block(code.grown(0.5), grey=1)
-        sheet.modules(qr_code(exam.page_code.format(exam=exam.id, page=page, copy=copy)), code)
+        sheet.modules(qr_code(code_pattern(serials=True).format(exam=exam_id, page=page, copy=copy)), code)
         sheet.text_in(figures, Box(code.x - QUIET_MM - SERIAL_MM, code.y, SERIAL_MM - 0.5, code.height))
         sheet.end_page()
     return sheet.pdf()

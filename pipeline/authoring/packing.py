@@ -5,14 +5,17 @@ import io
 import json
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterable, Mapping
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.errors import GradeboxError
 from pipeline.exam import Exam
 
-BLANK_PDF = "blank.pdf"
+BLANK_PDF, PRINT_PDF = "blank.pdf", "print.pdf"
+PREVIEW_PDF, KEY_CSV, EARLIER = "preview.pdf", "key.csv", "earlier"
 
 Files = Mapping[str, bytes]
 
@@ -26,7 +29,7 @@ class KeyRow(NamedTuple):
 def pack_files(exam: Exam, blanks: Iterable[bytes], key: Iterable[KeyRow] = ()) -> dict[str, bytes]:
     files = {"exam.json": exam_json(exam), **dict(zip(exam.blank, blanks, strict=True))}
     if rows := list(key):
-        files["key.csv"] = csv_bytes([KeyRow._fields, *((row.field, row.answer, f"{row.points:g}") for row in rows)])
+        files[KEY_CSV] = key_csv(rows)
     return files
 
 
@@ -34,10 +37,15 @@ def exam_json(exam: Exam) -> bytes:
     """One line to a field, so that the file can be read and compared."""
     settings = exam.model_dump(mode="json", exclude_none=True)
     settings = {"page_code": None, "candidate": None} | settings if not exam.page_codes else settings
-    fields = ",\n".join(f"  {json.dumps(field, ensure_ascii=False)}" for field in settings.pop("fields"))
+    named = ({"id": field["id"], "type": field["type"]} | field for field in settings.pop("fields"))
+    fields = ",\n".join(f"  {json.dumps(field, ensure_ascii=False)}" for field in named)
     keys = [key for key in Exam.model_fields if key in settings]
     head = "".join(f" {json.dumps(key)}: {json.dumps(settings[key], ensure_ascii=False)},\n" for key in keys)
     return f'{{\n{head} "fields": [\n{fields}\n ]\n}}\n'.encode()
+
+
+def key_csv(rows: Iterable[KeyRow]) -> bytes:
+    return csv_bytes([KeyRow._fields, *((row.field, row.answer, f"{row.points:g}") for row in rows)])
 
 
 def csv_bytes(rows: Iterable[Iterable[str]]) -> bytes:
@@ -49,6 +57,15 @@ def csv_bytes(rows: Iterable[Iterable[str]]) -> bytes:
 def refuse_existing(path: Path) -> None:
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise GradeboxError(f"{path} exists already; move it away or choose another name")
+
+
+def write_file(path: Path, content: bytes) -> None:
+    refuse_existing(path)
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+    except OSError as error:
+        raise GradeboxError(f"{path}: cannot be written: {error.strerror}") from error
 
 
 def write_folder(folder: Path, files: Files) -> None:
@@ -67,3 +84,30 @@ def write_folder(folder: Path, files: Files) -> None:
                 draft.rename(folder)
     except OSError as error:
         raise GradeboxError(f"{folder}: cannot be written: {error.strerror}") from error
+
+
+def update_folder(folder: Path, files: Files) -> None:
+    """Saves a pack over itself. What it replaces, or a key that it drops, is kept under earlier/1, earlier/2, ..."""
+    if not (folder / "exam.json").exists():
+        write_folder(folder, files)
+        return
+    try:
+        old = {name: (folder / name).read_bytes() for name in {*files, KEY_CSV} if (folder / name).exists()}
+        if replaced := {name: old[name] for name in old.keys() - {PREVIEW_PDF} if files.get(name) != old[name]}:
+            write_folder(next(path for n in count(1) if not (path := folder / EARLIER / str(n)).exists()), replaced)
+        for name in sorted(files, key=lambda name: name == "exam.json"):  # last, once all that it names is there
+            if files[name] != old.get(name):
+                (folder / f".{name}.new").write_bytes(files[name])
+                (folder / f".{name}.new").replace(folder / name)
+        if KEY_CSV not in files:
+            (folder / KEY_CSV).unlink(missing_ok=True)
+    except OSError as error:
+        raise GradeboxError(f"{folder}: cannot be written: {error.strerror}") from error
+
+
+def zipped(files: Files) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()

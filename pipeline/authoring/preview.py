@@ -33,7 +33,7 @@ def preview_page(blank: BlankForm, exam: Exam, page: int) -> PIL.Image.Image:
 
     def mark(box: Box, name: str, kind: str) -> None:
         draw.rectangle(_corners(box), (*COLOURS[kind], TINT), COLOURS[kind], 2)
-        x, y, right, _ = _corners(box)
+        _, y, right, _ = _corners(box)
         tag = draw.textbbox((right + 2, y), name, font)
         draw.rectangle((tag[0] - 2, y, tag[2] + 2, tag[3] + 2), COLOURS[kind])
         draw.text((right + 2, y), name, "white", font)

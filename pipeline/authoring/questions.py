@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
-from typing import Any
+from typing import Any, cast
 
 import PIL.Image
 import PIL.ImageOps
@@ -15,7 +15,7 @@ from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Paragraph
 
 from pipeline.authoring.description import Choice, Description, Essay, Letter, Number, Part, Question, Underline
-from pipeline.authoring.fonts import CENTRE, LEFT, RIGHT, Fonts
+from pipeline.authoring.fonts import CENTRE, LEFT, RIGHT, Align, Fonts
 from pipeline.authoring.sheet import Sheet, height_of
 from pipeline.errors import PackError
 from pipeline.exam import Box, ChoiceField, EssayField, Field, LetterField, NumberField, Option, UnderlineField
@@ -86,7 +86,7 @@ class Setter:
         points = self.question.points if part.points is None else part.points
         return Placed(kind.model_validate(settings), part.answer, points)
 
-    def _text(self, text: str, *, bold: bool = False, align: int = LEFT) -> Paragraph:
+    def _text(self, text: str, *, bold: bool = False, align: Align = LEFT) -> Paragraph:
         style = self.description.style
         return self.fonts.paragraph(text, style.size, style.leading, bold=bold, align=align)
 
@@ -94,7 +94,7 @@ class Setter:
         for block in re.split(r"\n\s*\n", text.strip()):
             rest = self._text(block)
             while height_of(rest, self.width) > 1.5 * TEXT_ROW_MM:
-                first, rest = rest.split(self.width * mm, TEXT_ROW_MM * mm)
+                first, rest = cast(list[Paragraph], rest.split(self.width * mm, TEXT_ROW_MM * mm))
                 yield self._paragraph(first, 0)
             yield self._paragraph(rest, GAP_MM)
 

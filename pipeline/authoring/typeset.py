@@ -76,7 +76,8 @@ def typeset(description: Description, folder: Path = Path()) -> Booklet:
         fields=tuple(item.field for item in placed),
     )
     key = tuple(KeyRow(item.field.id, item.answer, item.points) for item in placed if item.answer is not None)
-    return Booklet(exam, sheet.pdf(), key, code)
+    # Essays alone make no key, or every other answer would score nothing.
+    return Booklet(exam, sheet.pdf(), key if any(row.answer for row in key) else (), code)
 
 
 def _height(rows: Sequence[Row]) -> float:

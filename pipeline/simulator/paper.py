@@ -8,7 +8,6 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-import zxingcpp
 from numpy.random import Generator
 
 from pipeline.authoring.furniture import serial_text
@@ -23,6 +22,7 @@ from pipeline.simulator.glyphs import glyph
 from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen
 from pipeline.simulator.scanner import MM_PER_INCH
 from pipeline.simulator.writing import Hand, cancel, sign
+from pipeline.vision.codes import zxing
 from pipeline.vision.patch import Image, Points
 
 # Enough right answers that the scores look like a class's.
@@ -230,8 +230,6 @@ def _blank(files: tuple[bytes, ...], page_size: tuple[float, float]) -> list[Ima
 def _code_places(files: tuple[bytes, ...], page_size: tuple[float, float]) -> list[tuple[slice, slice]]:
     places = []
     for ink in _blank(files, page_size):
-        code = zxingcpp.read_barcodes(cv2.bitwise_not(ink), zxingcpp.BarcodeFormat.QRCode)[0].position
-        places.append(
-            (slice(code.top_left.y, code.bottom_right.y + 1), slice(code.top_left.x, code.bottom_right.x + 1))
-        )
+        left, top, width, height = cv2.boundingRect(zxing(cv2.bitwise_not(ink))[0].corners.astype(np.int32))
+        places.append((slice(top, top + height), slice(left, left + width)))
     return places

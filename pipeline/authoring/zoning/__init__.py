@@ -141,6 +141,6 @@ def _notes(exam: Exam, pages: Mapping[int, _Findings]) -> Iterator[str]:
         yield "No page codes were found, so pages are told apart by their look."
     if proposed := [field.id for field in exam.fields if isinstance(field, UnderlineField)]:
         yield f"Check that words are to be underlined in {', '.join(proposed)}."
-    for page in sorted(set(pages) - {zone.page for zone in exam.zones().values()}):
-        kind = "looks empty, and is optional" if page in exam.optional_pages else "has no fields, but is required"
-        yield f"Page {page} {kind}."
+    for number in sorted(set(pages) - {zone.page for zone in exam.zones().values()}):
+        kind = "looks empty, and is optional" if number in exam.optional_pages else "has no fields, but is required"
+        yield f"Page {number} {kind}."

@@ -88,14 +88,14 @@ class Page:
     @cached_property
     def across(self) -> Image:
         """The level rules."""
-        return (
-            self.ink & cv2.morphologyEx(cv2.dilate(self.ink, bar(0, 0.2)), cv2.MORPH_OPEN, bar(RULE_MM, 0)) & self._thin
-        )
+        long = cv2.morphologyEx(cv2.dilate(self.ink, bar(0, 0.2)), cv2.MORPH_OPEN, bar(RULE_MM, 0))
+        return cv2.bitwise_and(self.ink, long, mask=self._thin)
 
     @cached_property
     def down(self) -> Image:
         """The upright rules."""
-        return self.ink & cv2.morphologyEx(cv2.dilate(self.ink, bar(0.2, 0)), cv2.MORPH_OPEN, bar(0, RULE_MM))
+        long = cv2.morphologyEx(cv2.dilate(self.ink, bar(0.2, 0)), cv2.MORPH_OPEN, bar(0, RULE_MM))
+        return cv2.bitwise_and(self.ink, long)
 
     @cached_property
     def _thin(self) -> Image:
@@ -105,7 +105,7 @@ class Page:
 
     def text_without(self, shapes: Iterable[Box]) -> Image:
         """What is printed besides rules, dust and the given shapes."""
-        text = self.ink & (1 - cv2.dilate(self.across | self.down, bar(0.2, 0.2)))
+        text = cv2.subtract(self.ink, cv2.dilate(cv2.max(self.across, self.down), bar(0.2, 0.2)))
         for shape in shapes:
             cut(text, shape.grown(0.4))[:] = 0
         _, labels, stats, _ = cv2.connectedComponentsWithStats(text)

@@ -48,7 +48,7 @@ class Shape:
 
 def find_shapes(page: Page) -> list[Shape]:
     # Closing mends the hairline breaks of a scanned outline.
-    ink = cv2.morphologyEx(page.ink, cv2.MORPH_CLOSE, bar(0.2, 0.2))
+    ink: Image = cv2.morphologyEx(page.ink, cv2.MORPH_CLOSE, bar(0.2, 0.2))
     ink |= cv2.morphologyEx(page.across, cv2.MORPH_CLOSE, bar(BREAK_MM, 0))
     ink |= cv2.morphologyEx(page.down, cv2.MORPH_CLOSE, bar(0, BREAK_MM))
     near = cv2.dilate(ink, bar(0.4, 0.4))
@@ -74,7 +74,10 @@ def _shape(ink: Image, near: Image, contour: Points, parent: Points | None) -> S
     body = np.zeros((height, width), np.uint8)
     cv2.fillConvexPoly(body, cv2.convexHull(contour) - (x, y), 1)
     cover = cv2.countNonZero(body) / body.size
-    if cover < ROUND or min(cv2.countNonZero(body & cv2.flip(body, axis)) for axis in (0, 1)) < SYMMETRY * body.sum():
+    if (
+        cover < ROUND
+        or min(cv2.countNonZero(cv2.min(body, cv2.flip(body, axis))) for axis in (0, 1)) < SYMMETRY * body.sum()
+    ):
         return None
     rim = body - cv2.erode(body, np.ones((3, 3), np.uint8), borderValue=0)
     if cv2.countNonZero(rim & near[y : y + height, x : x + width]) < CLOSED * rim.sum():

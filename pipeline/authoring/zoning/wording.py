@@ -8,7 +8,7 @@ from pipeline.authoring.zoning.page import bottom_of, right_of
 from pipeline.exam import Box
 from pipeline.readers.words import Word
 
-UNDERLINE = re.compile("underlin|podvu|подву|подчерк|unterstreich|soulign|subray|sottoline|sublinh|sublini", re.I)  # noqa: RUF001
+UNDERLINE = re.compile("underlin|podvu|подву|подчерк|unterstreich|soulign|subray|sottoline|sublinh|sublini", re.I)
 SEVERAL = re.compile(
     r"\b(mark|select|choose|tick|check|fill|cross)\b.{0,30}\b(all|any|two|three)\b|\ball that\b|more than one"
     r"|\b(svih|свих|alle richtigen|toutes les|todas las)\b",
@@ -16,7 +16,7 @@ SEVERAL = re.compile(
 )
 CROSS = re.compile(r"\b(put|place|with|use) an? (cross|x|tick)\b|\b(tick the|ankreuzen|kreuzen sie|cochez)\b", re.I)
 STICKER = re.compile("sticker|label|barcode|nalepni|налепни|наклейк|aufkleber|tiquet|etichet|etikett", re.I)
-PERSONAL = re.compile(r"\b(name|surname|signature|date|class|school|teacher|ime|име|potpis|потпис|nom|nombre)$", re.I)  # noqa: RUF001
+PERSONAL = re.compile(r"\b(name|surname|signature|date|class|school|teacher|ime|име|potpis|потпис|nom|nombre)$", re.I)
 NUMBER = re.compile(r"(?:Q\.?)?(\d{1,3}(?:\.\d{1,2})?)")
 ALPHABETS = (ascii_uppercase, ascii_uppercase.lower(), "123456789", "0123456789", "АБВГДЂЕЖ", "абвгдђеж")
 # A number with nothing this near on its left starts a line.

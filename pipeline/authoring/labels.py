@@ -1,0 +1,130 @@
+"""Prints candidates' stickers on label sheets, and reads each one back before it is trusted."""
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+
+from pipeline.authoring.blanks import MM_PER_INCH, Size
+from pipeline.authoring.description import PAPERS
+from pipeline.authoring.fonts import CENTRE, Fonts
+from pipeline.authoring.sheet import Sheet, height_of
+from pipeline.authoring.symbols import code128
+from pipeline.errors import PackError
+from pipeline.exam import Box
+from pipeline.scans import open_scan
+from pipeline.tables import read_table
+from pipeline.vision.codes import zbar, zxing
+
+# Bars are whole dots of a 600 dpi printer. The narrowest is 2.3 pixels in a 200 dpi scan.
+MODULES_MM = tuple(dots * MM_PER_INCH / 600 for dots in (12, 10, 8, 7))
+QUIET_MODULES = 10
+# Printers miss the labels by up to this much.
+PADDING_MM = 2.2
+TALLEST_BARS_MM = 14
+# Each sticker is read back as the poorest usual scan would show it.
+PROOF_DPI = 200
+# What a spreadsheet makes of a long number.
+MANGLED = re.compile(r"\d[.,]?\d*E\+\d+", re.I)
+
+
+@dataclass(frozen=True)
+class LabelSheet:
+    paper: Size
+    first: Box
+    columns: int
+    rows: int
+    pitch: float  # from column to column; rows touch
+
+    @property
+    def count(self) -> int:
+        return self.columns * self.rows
+
+    def label(self, index: int) -> Box:
+        row, column = divmod(index % self.count, self.columns)
+        return self.first._replace(x=self.first.x + column * self.pitch, y=self.first.y + row * self.first.height)
+
+
+# By Avery's codes, which other makers also print on their packets.
+SHEETS = {
+    "L7160": LabelSheet(PAPERS["A4"], Box(7.21, 15.15, 63.5, 38.1), 3, 7, 66.04),
+    "L7159": LabelSheet(PAPERS["A4"], Box(7.21, 12.9, 63.5, 33.9), 3, 8, 66.04),
+    "L7651": LabelSheet(PAPERS["A4"], Box(4.67, 10.7, 38.1, 21.2), 5, 13, 40.64),
+    "3474": LabelSheet(PAPERS["A4"], Box(0, 0.5, 70, 37), 3, 8, 70),
+    "5160": LabelSheet(PAPERS["Letter"], Box(4.76, 12.7, 66.68, 25.4), 3, 10, 69.85),
+}
+
+
+class Person(NamedTuple):
+    candidate: str
+    name: str
+
+
+def read_roster(name: str, content: bytes) -> list[Person]:
+    people: dict[str, Person] = {}
+    for line, row in read_table(name, content, ["candidate"]):
+        candidate, where = row["candidate"], f"{name}: row {line}"
+        if not (candidate and candidate.isascii() and candidate.isprintable()):
+            raise PackError(f"{where}: the candidate {candidate!r} must be digits, letters A to Z or plain signs")
+        if MANGLED.fullmatch(candidate):
+            raise PackError(f"{where}: a spreadsheet has shortened the number to {candidate}; format it as text")
+        if candidate in people:
+            raise PackError(f"{where}: the candidate {candidate} has an earlier row")
+        people[candidate] = Person(candidate, " ".join(row.get("name", "").split()))
+    if not people:
+        raise PackError(f"{name}: it lists no candidate")
+    return list(people.values())
+
+
+def print_labels(
+    people: Sequence[Person], layout: LabelSheet, fonts: Fonts, skip: int = 0, progress: Callable[[], object] = tuple
+) -> bytes:
+    """`skip` leaves the first labels free, for a sheet that is partly used."""
+    sheet = Sheet(layout.paper, "Candidate stickers")
+    for index, person in enumerate(people, skip % layout.count):
+        if index // layout.count == sheet.page:
+            sheet.end_page()
+        try:
+            _draw(sheet, layout.label(index).grown(-PADDING_MM), person, fonts)
+        except PackError as error:
+            raise PackError(f"candidate {person.candidate}: {error}") from error
+    pdf = sheet.pdf()
+    proofread(pdf, [person.candidate for person in people], layout, skip % layout.count, progress)
+    return pdf
+
+
+def _draw(sheet: Sheet, box: Box, person: Person, fonts: Fonts) -> None:
+    bars = code128(person.candidate)
+    room = box.width + PADDING_MM  # the quiet zone may reach into the padding
+    module = next((size for size in MODULES_MM if size * (bars.size + 2 * QUIET_MODULES) <= room), None)
+    if module is None:
+        raise PackError("the id is too long for bars that can be read on this label; choose a wider one")
+    size = min(10, box.height / 2.2)
+    number = fonts.paragraph(person.candidate, size, bold=True, align=CENTRE)
+    names = (fonts.paragraph(person.name, size * share, 1.1, align=CENTRE) for share in (0.9, 0.75, 0.6))
+    if (name := next((name for name in names if height_of(name, box.width) < box.height / 3.5), None)) is None:
+        raise PackError("the name is too long for this label; shorten it, or leave the names out")
+    text = height_of(number, box.width) + height_of(name, box.width) + 1
+    height = min(TALLEST_BARS_MM, box.height - text)
+    top = box.y + (box.height - height - text) / 2
+    sheet.modules(bars, Box(box.centre[0] - module * bars.size / 2, top, module * bars.size, height))
+    sheet.text(number, box.x, top + height + 1, box.width)
+    sheet.text(name, box.x, top + height + 1 + height_of(number, box.width), box.width)
+
+
+def proofread(pdf: bytes, ids: Sequence[str], layout: LabelSheet, skip: int, progress: Callable[[], object]) -> None:
+    """Both decoders must read each label as the id that it should bear."""
+    with open_scan(io.BytesIO(pdf), dpi=3 * PROOF_DPI) as scan:
+        for index, candidate in enumerate(ids, skip):
+            if index == skip or index % layout.count == 0:
+                page = cv2.resize(
+                    scan.page(index // layout.count), None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA
+                )
+            x, y, width, height = (round(side * PROOF_DPI / MM_PER_INCH) for side in layout.label(index))
+            label = cv2.resize(page[y : y + height, x : x + width], None, fx=2, fy=1, interpolation=cv2.INTER_CUBIC)
+            if not [code.text for code in zxing(label, "code128")] == zbar(label, "code128") == [candidate]:
+                raise PackError(f"candidate {candidate}: the sticker does not read back; choose a wider label")
+            progress()
