@@ -37,10 +37,6 @@ class FormPage:
         """The same for all pages whose code is in about the same place."""
         return None if self.code is None else (*self.blank.size, *(self.code.mean(axis=0) / 5).round().tolist())
 
-    @property
-    def zones(self) -> list[Box]:
-        return [zone.box for zone in (*self.fields, self.sticker) if zone]
-
 
 @dataclass(frozen=True, eq=False)
 class Form:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline import fingerprint
-from pipeline.exam import Box, ChoiceField
+from pipeline.exam import ChoiceField
 from pipeline.form import Form, FormPage
 from pipeline.readers import unread
 from pipeline.recognise import Match, Stranger, recognise
-from pipeline.records import Fault, Kind, PageRecord, Reading, Severity, Stroke
-from pipeline.vision.overlay import homography_of, project
+from pipeline.records import Fault, Kind, PageRecord, Reading, Severity
+from pipeline.vision.overlay import Overlay, homography_of, project
 from pipeline.vision.patch import Image
 from pipeline.vision.sheet import Sheet
 from pipeline.vision.sticker import read_sticker
@@ -51,7 +51,7 @@ def _read(found: Match | Stranger | None) -> PageRecord:
             record,
             sticker=Reading(None, 0.0, NO_FIT) if page.sticker else None,
             readings={field.id: unread(field, NO_FIT) for field in page.fields},
-            faults=(DEFORMED,) if page.zones else (),
+            faults=(DEFORMED,) if page.fields or page.sticker else (),
         )
     overlay = found.fit.overlay
     readings = {name: reading for reader in page.readers for name, reading in reader.read(overlay).items()}
@@ -62,20 +62,18 @@ def _read(found: Match | Stranger | None) -> PageRecord:
         fit=round(found.fit.share, 3),
         sticker=read_sticker(overlay, page.sticker, page.printed_barcodes) if page.sticker else None,
         readings=readings,
-        fingerprint=fingerprint.take(overlay, page.zones, _filled(page, readings)),
+        fingerprint=_fingerprint(overlay, page, readings),
         faults=(DIRTY_GLASS,) if overlay.is_streaked() else (),
     )
 
 
-def _filled(page: FormPage, readings: Mapping[str, Reading]) -> dict[int, Box]:
-    options = [
-        (readings[field.id], each) for field in page.fields if isinstance(field, ChoiceField) for each in field.options
-    ]
-    return {
-        index: option.box
-        for index, (reading, option) in enumerate(options)
-        if reading.stroke is Stroke.FILL and option.label in (reading.value or ())
+def _fingerprint(overlay: Overlay, page: FormPage, readings: Mapping[str, Reading]) -> str:
+    written = [zone.box for zone in (*page.fields, page.sticker) if zone and not isinstance(zone, ChoiceField)]
+    options = [(field, option) for field in page.fields if isinstance(field, ChoiceField) for option in field.options]
+    marked = {
+        at: each.box for at, (field, each) in enumerate(options) if each.label in (readings[field.id].value or ())
     }
+    return fingerprint.take(overlay, written, marked)
 
 
 def _fills_only_half(found: Match, image: Image) -> bool:

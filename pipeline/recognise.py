@@ -45,14 +45,16 @@ def recognise(sheet: Sheet, forms: Sequence[Form]) -> Match | Stranger | None:
         if named := _named(code.text, forms):
             page, copy = named
             first = None if page.code is None else guesses.by_code(page.code, code.corners)
-            return Match(page, _fit(sheet, page, first), copy)
+            fit = _fit(sheet, page, first)
+            # A code can be read even where it only shows through from the other side.
+            return None if fit is None and sheet.is_blank() else Match(page, fit, copy)
     pages = [page for form in forms for page in form.pages if page.blank.can_be_aligned]
     tries = [(page, guess) for page in pages for guess in guesses.by_edges(sheet, page.blank)]
     tries.sort(key=lambda each: -resemblance(sheet, each[0].blank, each[1]))
     found = _best(sheet, tries[:1])
-    if not found and sheet.is_blank():
-        return None
     if not found or found[1].share < CERTAIN_FIT:
+        if sheet.is_blank():
+            return None
         likeliest = list(dict.fromkeys(page for page, _ in tries))[:FEATURE_TRIES]
         found = _best(sheet, tries[1:EDGE_TRIES], found) or _best(sheet, _by_features(sheet, likeliest))
     if not found:

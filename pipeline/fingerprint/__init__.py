@@ -2,11 +2,11 @@
 
 import base64
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 from pipeline.exam import Box
-from pipeline.fingerprint import fills, strokes
+from pipeline.fingerprint import quirks, strokes
 from pipeline.vision.overlay import Overlay
 
 # How well two scans correlate: of one sheet at least the first figure, and of two sheets at most the second.
@@ -19,9 +19,9 @@ class Likeness(Enum):
     UNTOLD = auto()
 
 
-def take(overlay: Overlay, zones: Iterable[Box], filled: Mapping[int, Box]) -> str:
-    """`filled` holds the options that are filled in, by their place among the page's options."""
-    parts = strokes.take(overlay, zones), fills.take(overlay, filled)
+def take(overlay: Overlay, zones: Sequence[Box], marked: Mapping[int, Box]) -> str:
+    """`zones` are those that hold writing, and `marked` the chosen options, by their place among the page's options."""
+    parts = strokes.take(overlay, zones), quirks.take(overlay, marked)
     return " ".join(base64.b64encode(zlib.compress(part, 1)).decode() for part in parts)
 
 
@@ -29,7 +29,7 @@ def compare(one: str, other: str) -> Likeness:
     if not (one and other):
         return Likeness.UNTOLD
     ours, theirs = ([zlib.decompress(base64.b64decode(part)) for part in each.split()] for each in (one, other))
-    found = [strokes.correlate(ours[0], theirs[0]), fills.correlate(ours[1], theirs[1])]
+    found = [strokes.correlate(ours[0], theirs[0]), quirks.correlate(ours[1], theirs[1])]
     told = [correlation for correlation in found if correlation is not None]
     if told and min(told) <= OTHER_SHEET:
         return Likeness.DIFFERENT

@@ -1,7 +1,7 @@
-"""The strokes that lie clear of the print: writing, crosses, underlines and the sticker."""
+"""The strokes that lie clear of the print: writing and the sticker."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -13,24 +13,31 @@ from pipeline.vision.patch import Image, Points
 
 # A pixel is on a stroke if it is this much darker than its surroundings.
 RIDGE, SURROUNDINGS = 22, (5, 5)
-# Fewer such pixels could agree by chance, as when one word is underlined with a ruler.
+# Fewer such pixels could agree by chance.
 FEWEST_PIXELS = 150
+LEVEL_LINE = np.ones((1, 13), np.uint8)
 SHAPE = struct.Struct("<HH")
 
 
-def take(overlay: Overlay, zones: Iterable[Box]) -> bytes:
-    """The rim of a fill follows the printed circle for everyone, which is why all near print is left out."""
+def take(overlay: Overlay, zones: Sequence[Box]) -> bytes:
+    """Level lines are left out, since two people who underline the same words draw much the same."""
+    if not zones:
+        return b""
     ink = overlay.fine
     within = np.zeros(ink.shape, bool)
     for zone in zones:
         within[FINE.slices(zone)] = True
     ridges = cv2.subtract(ink, cv2.blur(ink, SURROUNDINGS)) > RIDGE
     strokes = ridges & (overlay.added > 2 * RIDGE) & within & overlay.blank.far_from_print
+    level = cv2.morphologyEx(cv2.dilate(strokes.view(np.uint8), np.ones((3, 1), np.uint8)), cv2.MORPH_OPEN, LEVEL_LINE)
+    strokes &= level == 0
     return SHAPE.pack(*strokes.shape) + np.packbits(strokes).tobytes()
 
 
 def correlate(one: bytes, other: bytes) -> float | None:
     """None if there is too little ink to tell."""
+    if not (one and other):
+        return None
     ours, theirs = _unpack(one), _unpack(other)
     if ours.shape != theirs.shape or max(cv2.countNonZero(ours), cv2.countNonZero(theirs)) < FEWEST_PIXELS:
         return None

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pipeline.exam import Box
-from pipeline.vision.patch import PX_PER_MM, Image, Patch
+from pipeline.vision.patch import PRINT_SLACK, PX_PER_MM, Image, Patch
 
 # How far round its box a field is searched for strokes that leave it.
 REACH_MM = 4
@@ -28,7 +28,7 @@ LEAST_STROKE_PX = 10
 # A stroke belongs to the box that holds this share of it.
 OWNED_SHARE = 0.35
 # Rejoins the halves of a stroke that crosses the printed line.
-BRIDGE = np.ones((9, 1), np.uint8)
+BRIDGE, BRIDGE_ASLANT = np.ones((9, 1), np.uint8), np.ones((7, 9), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,8 @@ def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writ
     if peak < FAINTEST_INK:
         return None
     mask = (patch.added > np.clip(0.4 * peak, 0.75 * FAINTEST_INK, 1.25 * FAINTEST_INK)).view(np.uint8)
-    count, groups = cv2.connectedComponents(cv2.dilate(mask, BRIDGE))
+    hidden = cv2.dilate(mask, BRIDGE_ASLANT) & (cv2.dilate(patch.print, PRINT_SLACK) > FAINTEST_INK)
+    count, groups = cv2.connectedComponents(cv2.dilate(mask, BRIDGE) | hidden)
     rows, columns = np.nonzero(mask)
     group = groups[rows, columns]
     sizes = np.bincount(group, minlength=count)
@@ -79,12 +80,16 @@ def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writ
     own_share = share_in(box)
     their_share = np.max([np.zeros(count), *map(share_in, neighbours)], axis=0)
     own = [index for index in strokes if own_share[index] >= max(OWNED_SHARE, their_share[index])]
-    foreign = [index for index in strokes if index not in own]
     if not own:
         return None
-    owned = np.isin(group, own)
+    within = Box.around(extents[index] for index in own)
+    unclaimed = [index for index in strokes if index not in own and their_share[index] < OWNED_SHARE]
+    beyond = [index for index in unclaimed if _continues(within, extents[index])]
+    foreign = [index for index in strokes if index not in own + beyond]
+    owned = np.isin(group, own + beyond)
     extent = bounds(owned)
-    spills = any(their_share[index] < OWNED_SHARE and _continues(extent, extents[index]) for index in foreign)
+    cut_off = columns[owned].min() == 0 or columns[owned].max() == mask.shape[1] - 1
+    spills = bool(cut_off) or any(not extents[index].overlaps(within) for index in beyond)
     darkness = int(np.percentile(patch.ink[rows[owned], columns[owned]], 85))
     if foreign:
         theirs = cv2.dilate(np.isin(groups, foreign).view(np.uint8), np.ones((3, 3), np.uint8))

@@ -39,10 +39,12 @@ def by_features(sheet: Sheet, blank: Blank) -> Points | None:
     if min(len(places), len(pixels)) < FEWEST_MATCHES:
         return None
     pairs = cv2.BFMatcher().knnMatch(known, seen, k=2)
-    matches = [(best.queryIdx, best.trainIdx) for best, next_ in pairs if best.distance < CLEAR_MATCH * next_.distance]
+    clear = [best for best, next_best in pairs if best.distance < CLEAR_MATCH * next_best.distance]
+    # One feature of the scan keeps one match, or a map of the whole page onto it would win.
+    matches = {best.trainIdx: best.queryIdx for best in sorted(clear, key=lambda best: -best.distance)}
     if len(matches) < FEWEST_MATCHES:
         return None
-    ours, theirs = np.transpose(matches)
+    ours, theirs = list(matches.values()), list(matches)
     tolerance = 2 * max(sheet.size) / max(blank.size)
     homography, agreeing = cv2.findHomography(places[ours], pixels[theirs], cv2.USAC_MAGSAC, tolerance)
     return homography if homography is not None and agreeing.sum() >= FEWEST_MATCHES else None

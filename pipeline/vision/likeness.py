@@ -15,8 +15,8 @@ THUMBNAIL_PX_PER_MM = PX_PER_MM / 16
 # Two blanks differ where one is darker than the other by this much.
 DIFFERENT = 90
 FEWEST_DIFFERENCES = 10
-# A scan shows a blank if it agrees with it on this share of the differences, both where it has print and where not.
-AGREEMENT = 0.7
+# A scan shows a blank if it holds at least this share of its ink there, and this many times more than of the other's.
+FAINTEST_PRINT, CLEAR_LEAD = 0.35, 2.2
 
 
 def resemblance(sheet: Sheet, blank: Blank, guess: Points) -> float:
@@ -33,19 +33,19 @@ def closer_to(overlay: Overlay, rival: Blank) -> bool | None:
     if differences is None:
         return False
     places, ours, theirs = differences
-    if len(ours) < FEWEST_DIFFERENCES:
+    if not len(ours):
         return None
-    seen = _softened(overlay.full)[places].astype(int)
-    for_us = abs(seen - ours) < abs(seen - theirs)
-    # Ink that the candidate added agrees with whichever blank is darker, so each side is counted apart.
-    sides = [for_us[side] for side in (ours > theirs, ours < theirs) if side.sum() >= FEWEST_DIFFERENCES / 2]
-    agreement = np.mean([side.mean() for side in sides])
-    return False if agreement >= AGREEMENT else True if agreement <= 1 - AGREEMENT else None
+    # The scan as a blend of the two blanks, whatever its contrast.
+    blanks = np.column_stack([ours, theirs, np.ones(len(ours))])
+    our_part, their_part, _ = np.linalg.lstsq(blanks, _softened(overlay.full)[places])[0]
+    if max(our_part, their_part) < max(FAINTEST_PRINT, CLEAR_LEAD * min(our_part, their_part)):
+        return None
+    return bool(their_part > our_part)
 
 
 @lru_cache(maxsize=1024)
 def _differences(blank: Blank, rival: Blank) -> tuple[tuple[Image, ...], Image, Image] | None:
-    """The pixels at which two blanks differ, and the ink of each there. None if the one does not even fit the other."""
+    """The pixels round which two blanks differ, and the ink of each there. None if the one does not even fit the other."""
     fit = align(Sheet(cv2.bitwise_not(rival.print), max(rival.size)), blank, np.diag([PX_PER_MM, PX_PER_MM, 1.0]))
     if fit is None:
         return None
@@ -53,7 +53,8 @@ def _differences(blank: Blank, rival: Blank) -> tuple[tuple[Image, ...], Image, 
     differ = cv2.absdiff(ours, theirs) > DIFFERENT
     for box in blank.varying:
         differ[slices(box, PX_PER_MM)] = False
-    places = np.nonzero(differ)
+    enough = np.count_nonzero(differ) >= FEWEST_DIFFERENCES
+    places = np.nonzero(cv2.dilate(differ.view(np.uint8), np.ones((7, 7), np.uint8)) * enough)
     return places, ours[places], theirs[places]
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Set
 import cv2
 import numpy as np
 
-from pipeline.exam import Sticker
+from pipeline.exam import Box, Sticker
 from pipeline.records import Reading
 from pipeline.vision.codes import zbar, zxing
+from pipeline.vision.landmarks import FINE
 from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import Image
 
@@ -17,13 +18,36 @@ REACH_MM = 25
 STICKER_PX_PER_MM = 12
 # Bars are found as the place where edges run one way most strongly, over a square of this side.
 BARS_MM = 10
+# Averaged over the first figure, a code's ink is above the second and covers more than the third.
+DENSE_OVER_MM, DENSE_INK, SMALLEST_CODE_MM2 = 5, 45, 90
+QUIET_ZONE_MM = 8
 CONFIRMED = 0.9999
+SEVERAL = "More than one number was read in the sticker's place."
 
 
 def read_sticker(overlay: Overlay, sticker: Sticker, printed: Set[str]) -> Reading:
     """`printed` holds the codes that are part of the form."""
+    reach = sticker.box.grown(REACH_MM)
+    readings = [_read(overlay, label, sticker.symbology, printed) for label in _labels(overlay, reach)]
+    found = [reading for reading in readings if reading.value]
+    if len({reading.value for reading in found}) > 1:
+        return Reading(found[0].value, 0.5, SEVERAL)
+    return max(found, key=lambda each: each.confidence) if found else _read(overlay, reach, sticker.symbology, printed)
+
+
+def _labels(overlay: Overlay, reach: Box) -> Iterator[Box]:
+    """Each patch of dense added ink is read by itself, or a second sticker might go unseen."""
+    rows, columns = FINE.slices(reach)
+    dense = cv2.blur(overlay.added[rows, columns], (round(DENSE_OVER_MM * FINE.px_per_mm),) * 2) > DENSE_INK
+    for left, top, width, height, area in cv2.connectedComponentsWithStats(dense.view(np.uint8))[2][1:]:
+        if area > SMALLEST_CODE_MM2 * FINE.px_per_mm**2:
+            pixels = np.array([left + columns.start, top + rows.start, width, height])
+            yield Box(*pixels / FINE.px_per_mm).grown(QUIET_ZONE_MM)
+
+
+def _read(overlay: Overlay, box: Box, symbology: str, printed: Set[str]) -> Reading:
     votes: Counter[str] = Counter()
-    for texts in _tries(overlay.grey(sticker.box.grown(REACH_MM), STICKER_PX_PER_MM), sticker.symbology):
+    for texts in _tries(overlay.grey(box, STICKER_PX_PER_MM), symbology):
         votes.update(set(texts) - printed)
         if len(votes) == 1 and votes.total() == 2:
             return Reading(next(iter(votes)), CONFIRMED)
@@ -35,19 +59,12 @@ def read_sticker(overlay: Overlay, sticker: Sticker, printed: Set[str]) -> Readi
     # zbar now and then cuts a code short, which one lone vote for a part of the value betrays.
     if all(times == 1 and text in best for text, times in others):
         return Reading(best, CONFIRMED)
-    return Reading(best, 0.5, "More than one number was read in the sticker's place.")
+    return Reading(best, 0.5, SEVERAL)
 
 
 def _tries(grey: Image, symbology: str) -> Iterator[list[str]]:
     for picture in _pictures(grey, symbology):
-        codes = zxing(picture, symbology)
-        yield [code.text for code in codes]
-        if len(codes) == 1:  # zbar is slow, so it gets only the part that matters
-            (left, top), (right, bottom) = codes[0].corners.min(axis=0), codes[0].corners.max(axis=0)
-            room = 4 * STICKER_PX_PER_MM
-            picture = picture[
-                max(0, int(top) - room) : int(bottom) + room, max(0, int(left) - room) : int(right) + room
-            ]
+        yield [code.text for code in zxing(picture, symbology)]
         yield zbar(picture, symbology)
 
 

@@ -1,4 +1,4 @@
-"""The quirks of filled options: what is left of each when the print and this person's usual fill are taken away."""
+"""The quirks of marked options: what is left of each when the print and this person's usual mark are taken away."""
 
 from collections.abc import Mapping
 from itertools import islice
@@ -11,25 +11,25 @@ from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import Points
 
 SIDE, SPAN = 16, 1.25
-FEWEST_FILLS, MOST_FILLS = 3, 12
+FEWEST_MARKS, MOST_MARKS = 3, 12
 LEVELS = 7
 QUIRK = np.dtype([("option", "<u2"), ("shape", "i1", SIDE * SIDE)])
 
 
-def take(overlay: Overlay, filled: Mapping[int, Box]) -> bytes:
-    if len(filled) < FEWEST_FILLS:
+def take(overlay: Overlay, marked: Mapping[int, Box]) -> bytes:
+    if len(marked) < FEWEST_MARKS:
         return b""
-    boxes = [scaled(box, SPAN) for box in islice(filled.values(), MOST_FILLS)]
+    boxes = [scaled(box, SPAN) for box in islice(marked.values(), MOST_MARKS)]
     views = [overlay.patch(overlay.blank.window(box.grown(0.5))).view(box, (SIDE, SIDE)) for box in boxes]
     rest = _unexplained(*np.moveaxis(np.array(views, float) / 255, -1, 0))
     quirks = np.zeros(len(boxes), QUIRK)
-    quirks["option"] = list(filled)[:MOST_FILLS]
+    quirks["option"] = list(marked)[:MOST_MARKS]
     quirks["shape"] = np.rint(LEVELS * rest / (abs(rest).max(axis=1, keepdims=True) + 1e-9))
     return quirks.tobytes()
 
 
 def correlate(one: bytes, other: bytes) -> float | None:
-    """None if there are too few fills to tell."""
+    """None if there are too few marks to tell."""
     if not (one and other):
         return None
     ours, theirs = (

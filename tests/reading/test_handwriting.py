@@ -1,0 +1,97 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from pipeline import models
+from pipeline.exam import NumberField
+from pipeline.readers.ctc import spell
+from pipeline.readers.handwriting import allowed
+from pipeline.simulator.pen import Pen
+from pipeline.simulator.writing import cancel
+
+
+def outcome(reading):
+    return reading.value, reading.reason
+
+
+@pytest.mark.parametrize("settings", [{"dpi": 200}, {"dpi": 300, "bilevel": False}])
+def test_numbers_are_read_as_written(plain_form, desk, settings):
+    sheet = desk(plain_form)
+    sheet.write("n1", "007")
+    sheet.write("n2", "-2,50")
+    sheet.write("letter", "E")
+    readings = sheet.read(**settings)
+    assert [outcome(readings[name]) for name in ("n1", "n2", "n3", "letter")] == [
+        ("007", None),
+        ("-2.50", None),
+        ("", None),
+        ("E", None),
+    ]
+
+
+def test_pencil_that_crosses_the_line_and_leaves_the_box_is_read(plain_form, desk):
+    sheet = desk(plain_form)
+    sheet.draw(sheet.writing("n1", "3568", height=9) + np.array([0, 2.5]), Pen(0.45, 0.45, 0.3))
+    assert outcome(sheet.read(bilevel=False)["n1"]) == ("3568", None)
+
+
+def test_what_is_not_one_plain_number_goes_to_review(plain_form, desk):
+    sheet = desk(plain_form)
+    first = sheet.writing("n1", "42")
+    sheet.draw(np.vstack([first, 6 * cancel(first / 6, sheet.rng)]))
+    sheet.write("n1", "57", indent=20)
+    sheet.write("n2", "3/4")
+    sheet.write("n3", "NA")
+    sheet.write("letter", "X")
+    readings = sheet.read()
+    assert [readings[name].review for name in ("n1", "n2", "n3", "letter")] == [True] * 4
+    assert readings["n1"].value == "57"
+
+
+def test_a_number_that_runs_on_past_its_box_is_not_cut_short_unnoticed(plain_form, desk):
+    sheet = desk(plain_form)
+    sheet.write("n1", "236840", indent=42)
+    assert sheet.read()["n1"].review
+
+
+def test_a_number_that_its_field_does_not_allow_goes_to_review(sheet_form, desk):
+    sheet = desk(sheet_form(changes={"number": {"length": 3}}))
+    sheet.write("n1", "258")
+    sheet.write("n2", "25836")
+    readings = sheet.read()
+    assert outcome(readings["n1"]) == ("258", None)
+    assert readings["n2"].review
+
+
+@pytest.mark.parametrize(
+    ("settings", "good", "bad"),
+    [
+        ({}, ["", "7", "-2.50", ".5"], ["-", "1.2.3", "1-2", "5."]),
+        ({"integer": True, "signed": False}, ["007"], ["-7", "1.5"]),
+        ({"length": 2}, ["12", "-1.2"], ["1", "123"]),
+        ({"length": (2, 3)}, ["12", "123"], ["1", "1234"]),
+    ],
+)
+def test_a_field_narrows_what_is_allowed(settings, good, bad):
+    pattern = allowed(NumberField(id="n", type="number", page=1, box=(0, 0, 9, 9), **settings))
+    assert [text for text in good + bad if pattern.fullmatch(text)] == good
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_spelling_sums_over_all_paths(seed):
+    steps = np.random.default_rng(seed).dirichlet(np.ones(3), size=3)
+    expected = Counter()
+    for path in itertools.product(range(3), repeat=len(steps)):
+        text = "".join("ab"[symbol] for symbol, _ in itertools.groupby(path) if symbol < 2)
+        expected[text] += steps[range(len(steps)), path].prod()
+    assert {text: chance for text, chance in spell(steps, "ab").items() if chance} == pytest.approx(expected)
+
+
+def test_the_models_are_int8_throughout_and_fit_in_two_megabytes():
+    files = list(models.FOLDER.glob("*.tflite"))
+    tensors = [tensor for file in files for tensor in models.Interpreter(model_path=str(file)).get_tensor_details()]
+    assert len(files) == 4
+    assert sum(file.stat().st_size for file in files) <= 2_000_000
+    assert {tensor["dtype"] for tensor in tensors} == {np.int8, np.int32}

@@ -1,0 +1,119 @@
+import cv2
+import numpy as np
+import pytest
+
+from pipeline.errors import PackError
+from pipeline.form import code_box
+from pipeline.page import read_frame
+from pipeline.records import Kind, Severity
+from pipeline.simulator.paper import fill_in
+from pipeline.simulator.pen import PAPER_PX_PER_MM
+from pipeline.simulator.scanner import scan
+from pipeline.vision.patch import slices
+
+
+def scanned(page, seed=0, **settings):
+    return scan(page, np.random.default_rng(seed), **settings)
+
+
+def values(record):
+    return {name: reading.value for name, reading in record.readings.items()}
+
+
+@pytest.fixture(scope="module")
+def form(booklet_form):
+    return booklet_form()
+
+
+@pytest.fixture(scope="module")
+def paper(form):
+    return fill_in(form.pack, "0042017", seed=1)
+
+
+@pytest.mark.parametrize("turn", range(4))
+@pytest.mark.parametrize("code_readable", [True, False])
+def test_a_page_is_known_at_every_turn_with_or_without_its_code(form, paper, turn, code_readable):
+    page = paper.pages[1].copy()
+    if not code_readable:
+        page[slices(code_box(form.pages[1].code).grown(-2), PAPER_PX_PER_MM)] = 0
+    (record,) = read_frame(np.ascontiguousarray(np.rot90(scanned(page), -turn)), [form])
+    assert (record.page, record.turn) == (2, turn)
+    assert record.readings and values(record).items() <= paper.answers.items()
+
+
+def test_each_loaded_exam_gets_its_own_pages(booklet_form, form, paper):
+    other = booklet_form(id="OTHER")
+    assert read_frame(scanned(paper.pages[2]), [other, form])[0].exam == form.pack.exam.id
+
+
+def test_a_page_of_an_exam_that_is_not_loaded_is_unknown_though_it_looks_the_same(booklet_form, paper):
+    (record,) = read_frame(scanned(paper.pages[2]), [booklet_form(id="OTHER")])
+    assert record.kind is Kind.UNKNOWN
+    assert "no loaded exam" in record.faults[0].message
+
+
+def test_the_serial_of_a_copy_is_read(booklet_form):
+    form = booklet_form(copies=True)
+    page = fill_in(form.pack, "1", seed=2, copy="000731").pages[2]
+    (record,) = read_frame(scanned(page), [form])
+    assert (record.page, record.copy) == (3, "000731")
+
+
+def test_pages_without_codes_that_differ_in_one_figure_are_told_apart(sheet_form, desk):
+    form = sheet_form(titles=("Sheet 3", "Sheet 8", "Sheet 5"))
+    assert [read_frame(desk(form, page).scan(), [form])[0].page for page in (1, 2, 3)] == [1, 2, 3]
+
+
+def test_pages_without_codes_that_are_alike_are_not_guessed_at(sheet_form, desk):
+    form = sheet_form(titles=("Sheet", "Sheet"))
+    (record,) = read_frame(desk(form, 2).scan(), [form])
+    assert record.kind is Kind.UNKNOWN
+    assert "more than one page" in record.faults[0].message
+
+
+def test_a_blank_back_stays_blank_with_dust_holes_a_streak_and_show_through(form, paper):
+    back = (0.15 * cv2.bitwise_not(paper.pages[1][:, ::-1])).astype(np.uint8)
+    for y in (1300, 2260):
+        cv2.circle(back, (140, y), 36, 255, -1)
+    image = scanned(cv2.bitwise_not(back), severity=1, bilevel=False)
+    image[:, 700:702] = 40
+    assert read_frame(image, [form])[0].kind is Kind.BLANK
+
+
+def test_a_back_with_one_word_on_it_is_not_blank(form, paper):
+    back = np.full_like(paper.pages[0], 255)
+    cv2.putText(back, "B", (900, 1500), cv2.FONT_HERSHEY_SCRIPT_SIMPLEX, 3, 60, 4)
+    assert read_frame(scanned(back), [form])[0].kind is Kind.UNKNOWN
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (70, 70), (64, 4000), (2300, 1600)])
+@pytest.mark.parametrize("content", ["noise", "black"])
+def test_a_picture_that_is_no_page_is_unknown(form, plain_form, shape, content):
+    image = np.random.default_rng(0).integers(256 if content == "noise" else 1, size=shape, dtype=np.uint8)
+    assert [record.kind for record in read_frame(image, [form, plain_form])] == [Kind.UNKNOWN]
+
+
+@pytest.mark.parametrize("turn", range(4))
+def test_a_spread_gives_its_left_page_and_then_its_right(form, paper, turn):
+    spread = np.hstack([scanned(paper.pages[3], severity=0.1), scanned(paper.pages[0], severity=0.1)])
+    left, right = read_frame(np.ascontiguousarray(np.rot90(spread, turn)), [form])
+    assert (left.page, right.page, right.sticker.value) == (4, 1, "0042017")
+
+
+def test_a_page_that_the_rollers_mangled_is_never_read(form, paper):
+    page = paper.pages[1]
+    x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in page.shape[::-1]))
+    crumple = 70 * np.sin(y / 60) * (y > 500)
+    (record,) = read_frame(
+        scanned(cv2.remap(page, x + crumple, y + crumple, cv2.INTER_LINEAR, borderValue=255)), [form]
+    )
+    assert (record.page, record.placement) == (2, None)
+    assert record.faults[0].severity is Severity.ERROR
+    assert record.readings and all(reading.review for reading in record.readings.values())
+
+
+def test_a_blank_with_nothing_to_align_on_is_refused(make_form):
+    with pytest.raises(PackError, match="page 1 has too little print"):
+        make_form(
+            [np.full((1188, 840), 255, np.uint8)], fields=[{"id": "a", "type": "essay", "page": 1, "box": [9] * 4}]
+        )
