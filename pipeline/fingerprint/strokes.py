@@ -41,7 +41,7 @@ def correlate(one: bytes, other: bytes) -> float | None:
     ours, theirs = _unpack(one), _unpack(other)
     if ours.shape != theirs.shape or max(cv2.countNonZero(ours), cv2.countNonZero(theirs)) < FEWEST_PIXELS:
         return None
-    left, top, width, height = cv2.boundingRect(ours | theirs)
+    left, top, width, height = cv2.boundingRect(cv2.max(ours, theirs))
     area = slice(max(0, top - 4), top + height + 4), slice(max(0, left - 4), left + width + 4)
     ours, theirs = _detail(ours[area]), _detail(theirs[area])
     return float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-9))

@@ -20,7 +20,9 @@ INK, GRID = colors.HexColor("#1f5fa8"), colors.HexColor("#dddddd")
 def reliability_svg(outcomes: Sequence[Outcome]) -> str:
     kinds = sorted({outcome.kind for outcome in outcomes} - {TESTS})
     drawing = Drawing(len(kinds) * (PANEL + GAP) + 16, PANEL + 72)
-    drawing.add(Rect(0, 0, drawing.width, drawing.height, fillColor=colors.white, strokeColor=None))
+    paper = Rect(0, 0, drawing.width, drawing.height)
+    paper.fillColor, paper.strokeColor = colors.white, None
+    drawing.add(paper)
     for index, kind in enumerate(kinds):
         panel = _panel(kind, [each for each in outcomes if each.kind == kind and each.clear])
         panel.translate(GAP + index * (PANEL + GAP), 42)

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -70,5 +73,19 @@ def version() -> str:
 def _interpreter(file: Path, shape: tuple[int, ...]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     interpreter = Interpreter(model_path=str(file), num_threads=1)
     interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], (1, *shape))
-    interpreter.allocate_tensors()
+    with _silenced():
+        interpreter.allocate_tensors()
     return interpreter, interpreter.get_input_details()[0], interpreter.get_output_details()[0]
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """The runtime announces its delegate on standard error from C++, and has no switch for that."""
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)

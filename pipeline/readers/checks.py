@@ -23,7 +23,8 @@ def in_place(patch: Patch, box: Box) -> bool:
     count = np.count_nonzero(solid)
     if count < FEWEST_PRINT_PIXELS:
         return True
-    return np.count_nonzero(cv2.dilate(patch.ink[area], NEXT_PIXEL)[solid] > FAINTEST_PRINT) >= LEAST_SHOWN * count
+    shown = cv2.dilate(patch.ink[area], NEXT_PIXEL)[solid] > FAINTEST_PRINT
+    return bool(np.count_nonzero(shown) >= LEAST_SHOWN * count)
 
 
 def blacked_out(patch: Patch, box: Box) -> bool:

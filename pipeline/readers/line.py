@@ -60,7 +60,7 @@ def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writ
     if peak < FAINTEST_INK:
         return None
     mask = (patch.added > np.clip(0.4 * peak, 0.75 * FAINTEST_INK, 1.25 * FAINTEST_INK)).view(np.uint8)
-    hidden = cv2.dilate(mask, BRIDGE_ASLANT) & (cv2.dilate(patch.print, PRINT_SLACK) > FAINTEST_INK)
+    hidden = cv2.dilate(mask, BRIDGE_ASLANT) & (cv2.dilate(patch.print, PRINT_SLACK) > FAINTEST_INK).view(np.uint8)
     count, groups = cv2.connectedComponents(cv2.dilate(mask, BRIDGE) | hidden)
     rows, columns = np.nonzero(mask)
     group = groups[rows, columns]

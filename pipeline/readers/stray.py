@@ -33,9 +33,9 @@ def has_stray_ink(added: Image, box: Box, marked: Iterable[Box], options: Sequen
     if np.count_nonzero(inked) < least:
         return False
     context = box.grown(CONTEXT_MM)
-    inked = (added[FINE.slices(context)] > STRAY_INK).view(np.uint8)
-    count, groups = cv2.connectedComponents(cv2.dilate(inked, JOIN))
-    groups *= inked
+    strokes = (added[FINE.slices(context)] > STRAY_INK).view(np.uint8)
+    count, labels = cv2.connectedComponents(cv2.dilate(strokes, JOIN))
+    groups: Image = labels * strokes
     tails, spare = np.zeros(count, bool), groups.copy()
     for mark in filter(context.overlaps, marked):
         tails[groups[_within(context, mark.grown(TAIL_GAP_MM))]] = True

@@ -79,4 +79,4 @@ def _baseline(window: Window, word: Box, words: Sequence[Box]) -> float:
             profile[rows.start : rows.start + len(ink)] += ink
     drop = profile[:-2] - profile[2:]
     lower_half = window.slices(Box(word.x, word.y + 0.45 * word.height, word.width, word.height))[0]
-    return window.box.y + (lower_half.start + int(drop[lower_half].argmax()) + 1.5) / PX_PER_MM
+    return window.box.y + (int(lower_half.start + drop[lower_half].argmax()) + 1.5) / PX_PER_MM

@@ -76,7 +76,10 @@ def scribble(box: Box, rng: Generator, pen_width: float) -> Points:
         if along
         else zigzag(-length, length, -depth, depth, pitch, rng)
     )
-    return turned(band, rng.normal(-0.8, 0.5) + along * np.pi / 2) + _centre(box) + rng.normal(0, 0.12, 2) * _radii(box)
+    placed: Points = (
+        turned(band, rng.normal(-0.8, 0.5) + along * np.pi / 2) + _centre(box) + rng.normal(0, 0.12, 2) * _radii(box)
+    )
+    return placed
 
 
 def underline(left: float, right: float, level: float, rng: Generator, wave: float = 0.0) -> Points:

@@ -47,7 +47,7 @@ class Pen:
 @cache
 def _nib(size: int) -> Image:
     offsets = np.arange(size) - (size - 1) / 2
-    return (np.hypot(*np.meshgrid(offsets, offsets)) <= size / 2).astype(np.uint8)
+    return np.asarray(np.hypot(*np.meshgrid(offsets, offsets)) <= size / 2, np.uint8)
 
 
 @cache
@@ -110,4 +110,4 @@ def loop(centre: ArrayLike, radii: ArrayLike, rng: Generator) -> Points:
 
 def turned(path: Points, angle: float) -> Points:
     cos, sin = np.cos(angle), np.sin(angle)
-    return path @ np.array([[cos, sin], [-sin, cos]])
+    return np.asarray(path @ [[cos, sin], [-sin, cos]])

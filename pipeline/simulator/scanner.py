@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pipeline.simulator.pen import PAPER_PX_PER_MM, tooth
-from pipeline.vision.patch import Image
+from pipeline.vision.patch import Image, Points
 
 MM_PER_INCH = 25.4
 
@@ -60,10 +60,10 @@ def _feed(ink: Image, rng: Generator, severity: float, backing: int) -> Image:
     """The page as it passes the glass: printed small, skewed, shifted, and stretched by the rollers."""
     height, width = ink.shape
     scale = 1 + severity * rng.uniform(-0.01, 0.06)
-    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), severity * rng.uniform(-3, 3), scale)
+    matrix: Points = cv2.getRotationMatrix2D((width / 2, height / 2), severity * rng.uniform(-3, 3), scale)
     matrix[:, 2] += severity * rng.uniform(-4, 4, 2) * PAPER_PX_PER_MM
     x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32), sparse=True)
     slip = np.sin(y * (2 * np.pi / PAPER_PX_PER_MM / rng.uniform(90, 250)) + rng.uniform(0, 2 * np.pi))
-    y = y + slip * (severity * rng.uniform(0, 0.7) * PAPER_PX_PER_MM)
+    y += slip * (severity * rng.uniform(0, 0.7) * PAPER_PX_PER_MM)
     source_x, source_y = (a * x + (b * y + c) for a, b, c in matrix.tolist())
     return cv2.remap(ink, source_x, source_y, cv2.INTER_LINEAR, borderValue=backing)

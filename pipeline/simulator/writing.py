@@ -86,4 +86,4 @@ def cancel(writing: Points, rng: Generator) -> Points:
         paths = [stroke((left + shift, bottom), (right + shift, top), rng) for shift in rng.normal(0, 0.9, 3)]
     else:
         paths = [zigzag(left, right, top, bottom, rng.uniform(0.3, 1.1), rng)]
-    return np.vstack(paths) / scale
+    return np.vstack([path / scale for path in paths])

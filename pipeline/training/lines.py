@@ -66,7 +66,7 @@ class Lines:
         elif mishap < 0.06:
             pieces.append((second, source(second)))
         elif mishap < 0.07:
-            pieces = [(ILLEGIBLE, glyph(rng.choice(list("?+=%34")), rng.integers(9), rng))]
+            pieces = [(ILLEGIBLE, glyph(rng.choice(list("?+=%34")), int(rng.integers(9)), rng))]
         elif mishap < 0.08 and first != second and not {first, second} & set("BCEFILOP"):
             pieces = [(ILLEGIBLE, np.vstack([source(first), source(second)]))]
         return _write(pieces, hand, redrawn, rng, boxed=rng.random() < 0.75)
@@ -130,7 +130,7 @@ def _spoil_number(pieces: list[Piece], source: Source, hand: Hand, rng: Generato
         bar = polyline([(-0.2, 1.2), (max(above[:, 0].max(), below[:, 0].max()) + 0.2, 1.2)], FINE_STEP)
         fraction = np.vstack([above, bar, below + np.array([0, 1.4])]) * 0.7 - (0, 0.4)
         return [(ILLEGIBLE, fraction + (np.array([0, 0.3]) if rng.random() < 0.5 else 0))]
-    odd = [(ILLEGIBLE, hand.shape(glyph(rng.choice(list(NOT_DIGITS)), rng.integers(9), rng), rng)) for _ in other]
+    odd = [(ILLEGIBLE, hand.shape(glyph(rng.choice(list(NOT_DIGITS)), int(rng.integers(9)), rng), rng)) for _ in other]
     return odd if rng.random() < 0.3 else [*pieces[:place], odd[0], *pieces[place:]]
 
 
@@ -170,7 +170,7 @@ def _shows(writing: Writing, points: Points) -> bool:
     area = writing.patch.slices(box.grown(0.4))
     clear = added_ink(writing.patch.ink[area], writing.patch.print[area], np.ones((2, 2), np.uint8))
     in_view = seen.holds(box[:2]) and seen.holds(points.max(axis=0)) if box.height > 2 else True
-    return in_view and np.count_nonzero(clear > writing.darkness / 3) >= max(3, 2 * (box.width + box.height))
+    return bool(in_view and np.count_nonzero(clear > writing.darkness / 3) >= max(3, 2 * (box.width + box.height)))
 
 
 def _print_form(

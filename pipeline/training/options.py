@@ -142,5 +142,7 @@ def _grid(rng: Generator) -> Grid:
         rows, level = slice(*px(0.4 * height, 1.8 * height)), int(rng.integers(15, 55))
         blank[rows] = np.maximum(blank[rows], level)
         dots = (tooth(blank.shape, rng)[rows] > 150 - level) * 255
-        printed[rows] = np.maximum(printed[rows], [0, level, level * 3 // 2, dots][rng.integers(4)])
+        printed[rows] = np.maximum(
+            printed[rows], dots if (look := rng.integers(4)) == 3 else level * (0, 2, 3)[look] // 2
+        )
     return Grid(boxes, blank, printed, square, touching)

@@ -26,7 +26,8 @@ def words(rng: Generator) -> list[tuple[Image, str]]:
     blank = paper(WIDTH_MM + 4 * MARGIN_MM, LINES * leading + 2 * MARGIN_MM)
     ink = np.zeros_like(blank)
     font, script = int(rng.integers(1000)), SCRIPTS[int(rng.random() < 0.35)]
-    boxes, made = [], []
+    boxes: list[Box] = []
+    made: list[Line] = []
     for baseline in MARGIN_MM + size * 0.8 + leading * np.arange(LINES):
         row = _set_line(blank, baseline, font, size, script, rng)
         kinds = [list(SHARES)[index] for index in rng.choice(len(SHARES), len(row), p=list(SHARES.values()))]

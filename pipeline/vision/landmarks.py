@@ -60,7 +60,7 @@ class _Views:
 
     def __init__(self, page: Image, scale: Scale) -> None:
         self._reach = scale.reach
-        padded = cv2.copyMakeBorder(page, *[scale.reach] * 4, cv2.BORDER_CONSTANT)
+        padded = cv2.copyMakeBorder(page, self._reach, self._reach, self._reach, self._reach, cv2.BORDER_CONSTANT)
         self._pages = padded, thin_lines(padded, scale)
 
     def cut(self, left: int, top: int, among_options: bool) -> Landmark:

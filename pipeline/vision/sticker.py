@@ -11,7 +11,7 @@ from pipeline.records import Reading
 from pipeline.vision.codes import zbar, zxing
 from pipeline.vision.landmarks import FINE
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import Image
+from pipeline.vision.patch import Image, Points
 
 # Stickers are stuck by hand, and miss their box by up to this much.
 REACH_MM = 25
@@ -92,7 +92,7 @@ def _levelled(grey: Image) -> Image:
     side = (BARS_MM * STICKER_PX_PER_MM,) * 2
     along, diagonal = cv2.blur(dx * dx - dy * dy, side), cv2.blur(2 * dx * dy, side)
     x, y = cv2.minMaxLoc(cv2.magnitude(along, diagonal))[3]
-    matrix = cv2.getRotationMatrix2D((x, y), float(np.degrees(np.arctan2(diagonal[y, x], along[y, x]))) / 2, 1)
+    matrix: Points = cv2.getRotationMatrix2D((x, y), float(np.degrees(np.arctan2(diagonal[y, x], along[y, x]))) / 2, 1)
     width, height = 110 * STICKER_PX_PER_MM, 30 * STICKER_PX_PER_MM
     matrix[:, 2] += width / 2 - x, height / 2 - y
     return cv2.warpAffine(grey, matrix, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

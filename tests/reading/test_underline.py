@@ -25,7 +25,7 @@ def under(box, gap=0.8):
 
 
 def test_words_come_in_order_without_punctuation_and_with_repeats_numbered(passage):
-    assert list(passage[2])[:13] == ["Early", "in", "the", "morning", "a", "heron", "stood", "in#2", "the#2", "shallow", "water", "while", "an"]
+    assert " ".join(passage[2]).startswith("Early in the morning a heron stood in#2 the#2 shallow water while an ")
 
 
 def test_every_style_of_underline_is_read(passage, desk):
