@@ -1,7 +1,7 @@
 """All that depends only on a pack's blank, worked out once."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 
 from pipeline.errors import PackError, ScanError
-from pipeline.exam import Box, ChoiceField, Exam, Field, LetterField, NumberField, Sticker
+from pipeline.exam import Box, ChoiceField, EssayField, Exam, Field, LetterField, NumberField, Sticker, UnderlineField
 from pipeline.pack import Pack
 from pipeline.page_codes import parse_page_code
 from pipeline.readers import Reader, readers_for
 from pipeline.scans import open_scan
-from pipeline.vision.blank import Blank
+from pipeline.vision.blank import Blank, Layout
 from pipeline.vision.codes import zxing
 from pipeline.vision.patch import Image, Points
 from pipeline.vision.sheet import Sheet
@@ -72,14 +72,19 @@ def _prepare_page(pack: Pack, number: int, grey: Image) -> FormPage:
     sticker = exam.sticker if exam.sticker and exam.sticker.page == number else None
     code = _find_code(exam, number, grey)
     varying = [code_box(code).grown(1)] if code is not None and exam.has_copies else []
-    options = [option.box for field in fields if isinstance(field, ChoiceField) for option in field.options]
-    written = [field.box for field in fields if isinstance(field, NumberField | LetterField)]
-    blank = Blank(grey, exam.page_size, [*varying, sticker.box] if sticker else varying, options + written)
+    blank = Blank(grey, exam.page_size, _layout(fields, [*varying, sticker.box] if sticker else varying))
     if (fields or sticker) and not blank.can_be_aligned:
         raise PackError(f"{exam.id}: blank: page {number} has too little print to align a scan on; add corner marks")
     printed = frozenset(code.text for code in zxing(grey, sticker.symbology)) if sticker else frozenset()
     empty = not (fields or sticker) and Sheet(cv2.bitwise_not(blank.print), max(exam.page_size)).is_blank()
     return FormPage(exam, number, blank, fields, readers_for(pack, blank, fields), code, sticker, printed, empty)
+
+
+def _layout(fields: Sequence[Field], varying: Sequence[Box]) -> Layout:
+    options = [option.box for field in fields if isinstance(field, ChoiceField) for option in field.options]
+    written = [field.box for field in fields if isinstance(field, NumberField | LetterField)]
+    open_areas = [field.box for field in fields if isinstance(field, EssayField | UnderlineField)]
+    return Layout(varying, options + written, open_areas)
 
 
 def _find_code(exam: Exam, number: int, grey: Image) -> Points | None:

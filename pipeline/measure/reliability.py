@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import log10
 
 from reportlab.graphics import renderSVG
-from reportlab.graphics.shapes import Circle, Drawing, Group, Line, PolyLine, Rect, String
+from reportlab.graphics.shapes import Circle, Drawing, Group, Line, Rect, String
 from reportlab.lib import colors
 
 from pipeline.measure.tally import TESTS, Outcome
@@ -48,7 +48,8 @@ def _panel(title: str, outcomes: Sequence[Outcome]) -> Group:
         panel.add(Group(_text(at, -13, label, 8), _text(-15, at - 3, label, 8)))
     panel.add(Line(0, 0, PANEL, PANEL, strokeColor=colors.grey, strokeDashArray=[3, 3]))
     points = [(_place(sure), _place(right), count) for sure, right, count in bins(outcomes)]
-    panel.add(PolyLine([value for x, y, _ in points for value in (x, y)], strokeColor=INK))
+    for start, end in pairwise(points):
+        panel.add(Line(*start[:2], *end[:2], strokeColor=INK))
     for x, y, count in points:
         panel.add(Group(Circle(x, y, 3, fillColor=INK, strokeColor=None), _text(x + 4, y - 12, str(count), 7)))
     return panel

@@ -10,12 +10,13 @@ from pipeline import models
 from pipeline.exam import Box, UnderlineField
 from pipeline.pack import Pack
 from pipeline.readers.checks import HIDDEN, blacked_out, in_place
+from pipeline.readers.stray import has_stray_ink
 from pipeline.readers.views import Line, WordPlace, place_words
 from pipeline.readers.words import words_of
 from pipeline.records import Reading
 from pipeline.vision.blank import Blank
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import PX_PER_MM, Patch, Window, added_ink
+from pipeline.vision.patch import PX_PER_MM, Image, Patch, Window, added_ink
 
 REASONS = {
     Line.CANCELLED: "An underline seems to be cancelled.",
@@ -23,16 +24,20 @@ REASONS = {
     Line.RING: "A word has a ring round it.",
 }
 UNCLEAR = "It is unclear whether a word is underlined."
-NO_WORDS = "The blank has no words in this field's box."
+STRAY = "Something that the blank does not have is written or printed beside the words."
+NO_WORDS = "The blank has no words in this field. Load the pack with the full blank, and it will be read."
 # A word with less added ink than this around it is bare beyond doubt. The print gets little slack, or it
 # would hide a line through the foot of the letters.
 FAINTEST_INK, LEAST_INK_MM2, SLACK = 28, 0.2, np.ones((3, 3), np.uint8)
 SURE_BARE = 0.999999
 LEAST_CONFIDENCE = 0.9
+# Training underlines all words alike, but ink under a word of one letter is far more often its neighbour's overshoot.
+ONE_LETTER_ODDS = 0.2
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    box: Box
     window: Window
     words: dict[str, WordPlace]
 
@@ -53,7 +58,7 @@ def _paragraph(pack: Pack, blank: Blank, field: UnderlineField) -> Paragraph | N
         return None
     places = place_words(blank.window(field.box.grown(2)), [word.box for word in words])
     window = blank.window(Box.around(place.surroundings for place in places))
-    return Paragraph(window, {word.name: place for word, place in zip(words, places, strict=True)})
+    return Paragraph(field.box, window, {word.name: place for word, place in zip(words, places, strict=True)})
 
 
 def _read(paragraph: Paragraph, overlay: Overlay) -> Reading:
@@ -61,16 +66,22 @@ def _read(paragraph: Paragraph, overlay: Overlay) -> Reading:
     inked = added_ink(patch.ink, patch.print, SLACK) > FAINTEST_INK
     seen = {name: _look_at(patch, inked, place) for name, place in paragraph.words.items()}
     confidence = prod(chance for _, chance in seen.values())
+    places = list(paragraph.words.values())
+    marked = [place.surroundings for place, (line, _) in zip(places, seen.values(), strict=True) if line]
     reason = next((REASONS[line] for line, _ in seen.values() if line in REASONS), None)
-    boxes = (place.box for place in paragraph.words.values())
-    if any(not in_place(patch, box) or blacked_out(patch, box) for box in boxes):
+    if any(not in_place(patch, place.box) or blacked_out(patch, place.box) for place in places):
         reason, confidence = HIDDEN, min(confidence, 0.5)
-    underlined = tuple(name for name, (line, _) in seen.items() if line is Line.UNDER)
-    return Reading(underlined, confidence, reason or (UNCLEAR if confidence < LEAST_CONFIDENCE else None))
+    elif not reason and confidence < LEAST_CONFIDENCE:
+        reason = UNCLEAR
+    elif not reason and has_stray_ink(overlay.added, paragraph.box, marked, [place.surroundings for place in places]):
+        reason, confidence = STRAY, min(confidence, 0.7)
+    return Reading(tuple(name for name, (line, _) in seen.items() if line is Line.UNDER), confidence, reason)
 
 
-def _look_at(patch: Patch, inked: np.ndarray, place: WordPlace) -> tuple[Line, float]:
+def _look_at(patch: Patch, inked: Image, place: WordPlace) -> tuple[Line, float]:
     if np.count_nonzero(inked[patch.slices(place.surroundings)]) < LEAST_INK_MM2 * PX_PER_MM**2:
         return Line.NONE, SURE_BARE
     chances = models.load("underline").chances(place.view(patch))[0]
-    return list(Line)[chances.argmax()], float(chances.max())
+    if place.box.width < place.capital:
+        chances[list(Line).index(Line.UNDER)] *= ONE_LETTER_ODDS
+    return list(Line)[chances.argmax()], float(chances.max() / chances.sum())

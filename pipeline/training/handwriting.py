@@ -75,7 +75,7 @@ def _trace(image: Image, text: str) -> Specimen:
     scale = HEIGHT_PX / len(image) * (1.3 if len(image) < HEIGHT_PX else 1)
     large = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
     mask = large > 0.42 * large.max()
-    body, spine = (np.argwhere(part)[:, ::-1] for part in (mask, skeletonize(mask)))
+    body, spine = (np.argwhere(part)[:, ::-1] for part in (mask, skeletonize(mask)))  # type: ignore[no-untyped-call]
     corner = body.min(axis=0)
     return Specimen(
         text, (spine - corner).astype(np.int16), (body - corner).astype(np.int16), int(np.ptp(body[:, 1])) + 1

@@ -20,6 +20,8 @@ ROUNDS = 3
 BENT_MM = 0.8
 # The error of finding a landmark, against the size of the usual bend, squared.
 STIFFNESS = 0.04
+# A landmark that matches worse than most, by several times this, has ink on it that may pull it aside.
+SCORE_SPREAD = 0.05
 # Bends smaller than this are only the error of measuring them.
 LEAST_BEND_MM = 0.12
 # No roller stretches paper by more than this share, but a fit that jumps a row of a grid does.
@@ -55,13 +57,13 @@ def _closely(overlay: Overlay) -> Fit | None:
 def _closer(overlay: Overlay) -> tuple[Fit | None, float]:
     """A better fit, and the furthest that a landmark had to move."""
     landmarks, homography = overlay.blank.fine, homography_of(overlay.placement)
-    places, found = landmarks.search(overlay.fine).matches()
+    places, found, scores = landmarks.search(overlay.fine).matches()
     if len(places) < FEWEST_LANDMARKS:
         return None, 0
     flat = project(np.linalg.inv(homography), locate(overlay.placement, found))
-    kept = np.ones(len(places), bool)
+    kept, doubts = np.ones(len(places), bool), 1 + (np.maximum(0, np.median(scores) - scores) / SCORE_SPREAD) ** 2
     while kept.sum() >= FEWEST_LANDMARKS:
-        correction, bends, surprises = _bend(places[kept], flat[kept])
+        correction, bends, surprises = _bend(places[kept], flat[kept], doubts[kept])
         if surprises.max() < BENT_MM:
             closer = Overlay(overlay.sheet, overlay.blank, placement_of(homography @ correction, bends))
             return Fit(closer, kept.sum() / len(landmarks)), np.hypot(*(found - places)[kept].T).max()
@@ -69,7 +71,7 @@ def _closer(overlay: Overlay) -> tuple[Fit | None, float]:
     return None, 0
 
 
-def _bend(places: Points, found: Points) -> tuple[Points, Points, Points]:
+def _bend(places: Points, found: Points, doubts: Points) -> tuple[Points, Points, Points]:
     """An affine map and the bends that bring places to where they were found; and how far the others miss each."""
     centre = places.mean(axis=0)
     # Held back a little, so that landmarks along one line leave the other direction as it was.
@@ -81,6 +83,6 @@ def _bend(places: Points, found: Points) -> tuple[Points, Points, Points]:
     if np.sort(misses)[len(misses) * 9 // 10] < LEAST_BEND_MM:
         return correction, np.empty((0, 4)), misses
     near = nearness(places[:, 0], places[:, 0]) * nearness(places[:, 1], places[:, 1])
-    inverse = np.linalg.inv(near + STIFFNESS * np.eye(len(places)))
+    inverse = np.linalg.inv(near + STIFFNESS * np.diag(doubts))
     weights = inverse @ rest
     return correction, np.hstack([places, weights]), np.hypot(*weights.T) / inverse.diagonal()

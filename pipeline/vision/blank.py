@@ -1,6 +1,7 @@
 """One page of a blank form, and all that alignment works out from it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -16,20 +17,24 @@ from pipeline.vision.sheet import halved, ink_of
 PAGE_SLACK = np.ones((5, 5), np.uint8)
 
 
+@dataclass(frozen=True)
+class Layout:
+    varying: Sequence[Box] = ()  # what differs from copy to copy, such as a serial's code or the sticker
+    cells: Sequence[Box] = ()  # options, and boxes for a number or a letter
+    open_areas: Sequence[Box] = ()  # for essays and underlines
+
+
 class Blank:
-    def __init__(
-        self, grey: Image, size: tuple[float, float], varying: Sequence[Box] = (), cells: Sequence[Box] = ()
-    ) -> None:
-        """`varying` holds what differs from copy to copy, such as a serial's code. `cells` get marked."""
-        self.size, self.varying = size, tuple(varying)
+    def __init__(self, grey: Image, size: tuple[float, float], layout: Layout) -> None:
+        self.size, self.layout = size, layout
         pixels = round(size[0] * PX_PER_MM), round(size[1] * PX_PER_MM)
         method = cv2.INTER_AREA if grey.shape[1] > pixels[0] else cv2.INTER_CUBIC
         self.print = ink_of(cv2.resize(grey, pixels, interpolation=method), PX_PER_MM)
         fine = halved(self.print)
         self.small = halved(fine)
-        self.fine = Landmarks(fine, FINE, varying, cells)
-        self.coarse = Landmarks(self.small, COARSE, varying, cells)
-        self.grid = Grid(fine, cells)
+        self.fine = Landmarks(fine, FINE, layout.varying, layout.cells)
+        self.coarse = Landmarks(self.small, COARSE, layout.varying, layout.cells)
+        self.grid = Grid(fine, layout.cells)
 
     @property
     def can_be_aligned(self) -> bool:
@@ -49,3 +54,11 @@ class Blank:
         """At the fine scale."""
         far: Image = cv2.dilate(self.near_print, np.ones((2, 2), np.uint8)) < 100
         return far
+
+    @cached_property
+    def unanswerable(self) -> Image:
+        """At the fine scale: 255 wherever nobody is asked to write."""
+        mask = np.full_like(self.near_print, 255)
+        for box in (*self.layout.varying, *self.layout.cells, *self.layout.open_areas):
+            mask[FINE.slices(box)] = 0
+        return mask

@@ -112,17 +112,17 @@ class Search:
     landmarks: Landmarks
     scores: list[Points]  # for each landmark, how well it matches at each shift
 
-    def matches(self) -> tuple[Points, Points]:
-        """The places of those that were found, and where they were found, in mm."""
+    def matches(self) -> tuple[Points, Points, Points]:
+        """The places of those that were found and where they were found, in mm, and how well they matched."""
         places, scale = self.landmarks.places, self.landmarks.scale
-        peaks, last = np.full((len(places), 2), np.nan), 2 * scale.reach
+        peaks, last = np.full((len(places), 3), np.nan), 2 * scale.reach
         for index, scores in enumerate(self.scores):
             _, best, _, (x, y) = cv2.minMaxLoc(scores)
             if best > LEAST_MATCH and 0 < x < last and 0 < y < last:
                 across, down = scores[y, x - 1 : x + 2].tolist(), scores[y - 1 : y + 2, x].tolist()
-                peaks[index] = x + _summit(*across), y + _summit(*down)
+                peaks[index] = x + _summit(*across), y + _summit(*down), best
         found = ~np.isnan(peaks[:, 0])
-        return places[found], places[found] + (peaks[found] - scale.reach) / scale.px_per_mm
+        return places[found], places[found] + (peaks[found, :2] - scale.reach) / scale.px_per_mm, peaks[found, 2]
 
 
 def _corners(page: Image, scale: Scale, avoid: Sequence[Box], parts: int) -> Iterator[list[tuple[int, int]]]:

@@ -51,7 +51,7 @@ def _differences(blank: Blank, rival: Blank) -> tuple[tuple[Image, ...], Image, 
         return None
     ours, theirs = _softened(blank.print), _softened(fit.overlay.full)
     differ = cv2.absdiff(ours, theirs) > DIFFERENT
-    for box in blank.varying:
+    for box in blank.layout.varying:
         differ[slices(box, PX_PER_MM)] = False
     enough = np.count_nonzero(differ) >= FEWEST_DIFFERENCES
     places = np.nonzero(cv2.dilate(differ.view(np.uint8), np.ones((7, 7), np.uint8)) * enough)

@@ -10,8 +10,9 @@ from pipeline.exam import Box
 from pipeline.records import Placement
 from pipeline.vision.blank import Blank
 from pipeline.vision.landmarks import FINE
-from pipeline.vision.patch import PX_PER_MM, Image, Patch, Points, Window
+from pipeline.vision.patch import PX_PER_MM, Image, Patch, Points, Window, resample
 from pipeline.vision.sheet import Sheet
+from pipeline.vision.typeset import missing_text
 
 # Paper bends, and rollers slip, over about this distance.
 BEND_MM = 24
@@ -93,14 +94,19 @@ class Overlay:
         return _warp(ink, _scaling(scale) @ homography_of(self.placement), Box(0, 0, 0, 0), px_per_mm, (width, height))
 
     def patch(self, window: Window) -> Patch:
-        """A streak counts as print, since it is not the candidate's."""
+        """A streak, and text that the blank lacks, count as print, since they are not the candidate's."""
         ink, scale = self.sheet.ink(self.px_per_mm / PX_PER_MM)
         left, top = round(window.box.x * PX_PER_MM), round(window.box.y * PX_PER_MM)
         pixels = self._map(left, top, window.print.shape[1], window.print.shape[0], PX_PER_MM, scale)
         printed = window.print
         for streak in self._streaks(pixels, scale):
             printed = cv2.max(printed, streak)
-        return Patch(window.box, printed, cv2.remap(ink, pixels, None, cv2.INTER_LINEAR))
+        seen = cv2.remap(ink, pixels, None, cv2.INTER_LINEAR)
+        if self._missing_text is not None:
+            x, y, width, height = (mm * FINE.px_per_mm for mm in window.box)
+            text = resample(self._missing_text, x, y, width, height, (seen.shape[1], seen.shape[0]))
+            printed = cv2.max(printed, seen * text)
+        return Patch(window.box, printed, seen)
 
     def grey(self, box: Box, px_per_mm: float) -> Image:
         """A box as it was scanned, upright, for a decoder of codes."""
@@ -110,10 +116,7 @@ class Overlay:
     @cached_property
     def added(self) -> Image:
         """At the fine scale: the ink on the whole page that is neither print nor streak."""
-        added = self._unprinted
-        for streak in self._page_streaks:
-            added = np.where(cv2.dilate(streak, np.ones((3, 3), np.uint8)), 0, added)
-        return added
+        return self._unstreaked if self._missing_text is None else np.where(self._missing_text, 0, self._unstreaked)
 
     def is_streaked(self) -> bool:
         """A long printed rule passes for a streak on a straight scan, so the blank is asked too."""
@@ -128,6 +131,17 @@ class Overlay:
     @cached_property
     def _unprinted(self) -> Image:
         return cv2.subtract(self.fine, self.blank.near_print)
+
+    @cached_property
+    def _unstreaked(self) -> Image:
+        added = self._unprinted
+        for streak in self._page_streaks:
+            added = np.where(cv2.dilate(streak, np.ones((3, 3), np.uint8)), 0, added)
+        return added
+
+    @cached_property
+    def _missing_text(self) -> Image | None:
+        return missing_text(cv2.min(self._unstreaked, self.blank.unanswerable))
 
     @cached_property
     def _page_streaks(self) -> list[Image]:

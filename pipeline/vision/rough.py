@@ -25,7 +25,7 @@ NEXT_PIXEL = np.ones((3, 3), np.uint8)
 def rough_fits(guess: Overlay) -> Iterator[Overlay]:
     """The likeliest first."""
     search = _search(guess)
-    correction, count = _agreed(*search.matches())
+    correction, count = _agreed(*search.matches()[:2])
     if count >= CLEAR_MAJORITY * len(search.scores):
         yield guess.corrected(correction)
     # Landmarks match far better once the size and angle are about right, so the search is made twice.
