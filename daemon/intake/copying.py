@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,14 +37,16 @@ class Copy:
     problem: str | None = None
     is_final: bool = False  # waiting will not mend the problem
     continues: bool = False  # it is the broken copy, written further
+    seconds: float = 0  # what it took
 
 
 def take(order: Order) -> Copy | None:
     """Copies a file to the scratch path and onto the disk. None means that it changed meanwhile, or is gone."""
+    began = time.monotonic()
     try:
         with _open(order.source) as source:
             before = Signature.of(os.fstat(source.fileno()))
-            copy = _take(order, source, before.size)
+            copy = replace(_take(order, source, before.size), seconds=time.monotonic() - began)
             return copy if Signature.of(os.fstat(source.fileno())) == before else None
     except FileNotFoundError:
         return None

@@ -35,7 +35,6 @@ class _Try:
     signature: Signature
     order: Order
     future: Future[Copy | None]
-    began_at: float
 
 
 class Intake:
@@ -128,15 +127,13 @@ class Intake:
             problem="opening it stops the reader" if file.strikes > STRIKES else None,
         )
         future = self._context.watched(self._context.executor.submit(take, order))
-        self._running[path] = _Try(file, scan, file.signature, order, future, time.monotonic())
+        self._running[path] = _Try(file, scan, file.signature, order, future)
 
     def _finish(self, path: str, attempt: _Try) -> None:
-        file, now = attempt.file, time.monotonic()
-        file.next_try = now + min(REST_FACTOR * (now - attempt.began_at), self._config.patience_seconds)
         try:
             copy = attempt.future.result()
         except WorkerLostError as loss:
-            file.strikes += 1
+            attempt.file.strikes += 1
             events.note(self._db, "worker-lost", f"A worker {loss} while opening {printable(path)}.")
             copy = None
         if copy:
@@ -152,5 +149,4 @@ class Intake:
         if copy.sha256:
             file.scan = None
             file.sha256 = copy.sha256 if file.signature == attempt.signature else None
-        else:
-            file.next_try = max(file.next_try, time.monotonic() + RETRY_SECONDS)
+        file.next_try = time.monotonic() + max(REST_FACTOR * copy.seconds, 0 if copy.sha256 else RETRY_SECONDS)

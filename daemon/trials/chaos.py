@@ -121,9 +121,12 @@ def _finish(daemon: Daemon) -> list[Result]:
 
 
 def _against_truth(results: Sequence[Result], booklets: Sequence[Scanned]) -> Iterator[str]:
-    truth = Counter((booklet.candidate, booklet.status, len(booklet.pages)) for booklet in booklets)
-    found = Counter((result["candidate"], result["status"], len(result["pages"])) for result in results)
-    return (f"no test has this candidate, status and number of pages: {test}" for test in truth - found)
+    """Statuses are left out: a shuffled booklet that spans two files rightly waits for a person."""
+    if {result["candidate"] for result in results} - {None} != {booklet.candidate for booklet in booklets} - {None}:
+        yield "the candidates are not those who were scanned"
+    pages = [(page["file"], page["frame"]) for result in results for page in result["pages"]]
+    if not len(set(pages)) == len(pages) == (scanned := sum(len(booklet.pages) for booklet in booklets)):
+        yield f"{scanned} pages were scanned, but the results hold {len(pages)}, of which {len(set(pages))} differ"
 
 
 def _against_quiet_run(results: Sequence[Result], expected: Sequence[Result]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from pipeline.assembly.model import Booklet, Page
 from pipeline.fingerprint import Likeness
@@ -14,9 +14,11 @@ FORWARDS, BACKWARDS = DIRECTIONS = (1, -1)
 MISHAP = 100
 # A stack that opens with a cover runs forwards unless that takes more mishaps. Otherwise 1 2 1 2 1 is all doubt.
 BACKWARDS_FROM_COVER = 50
+# A stack is more likely to be turned round between two files than within one.
+TURN_WITHIN_FILE = 150
 # Another cut that costs less than this much more is as good an explanation.
 DOUBT = 40
-# Settles ties, and no more: a refed sheet stays with its twin, and a stack turns round where a file starts.
+# Settles ties, and no more: a booklet that need not be broken up wins.
 NUDGE = 1
 # A booklet refed more often than this is cut anyway, which bounds the search; its parts meet again as rescans.
 MOST_FEEDS = 4
@@ -55,57 +57,82 @@ class _Option:
     direction: int
     cost: float
     in_order: bool
+    breaks: tuple[int, ...]  # its sides that follow a new file out of sequence, or too many strangers
 
 
 class _Draft:
-    """A booklet that grows side by side, for as long as the rules allow."""
+    """A booklet that grows side by side, until a page number repeats.
+
+    It may span files and strangers in any order, although it is then broken up: if the true explanation of a stack
+    were ruled out here, a false one would win, and might join two people's pages.
+    """
 
     def __init__(self, booklet: Booklet, first: Side) -> None:
         self._booklet = booklet
         self._seen = dict.fromkeys(first.numbers, first)
         self._missing = sum(1 << rank for rank, page in enumerate(booklet.required) if page not in first.numbers)
         self._newest = self._previous = first
-        self._step = 0
-        self._refeeds = 0
-        self._crosses_files = False
+        self._length, self._step, self._refeeds = 1, 0, 0
         self._directions = set(DIRECTIONS)
+        self._breaks: dict[int, tuple[int, ...]] = dict.fromkeys(DIRECTIONS, ())
+        self._rescan: tuple[int, ...] = ()  # where sheets seen again in a later file begin, if nothing new follows
 
     def add(self, side: Side) -> bool:
         is_new = self._seen.keys().isdisjoint(side.numbers)
-        if side.after_strangers or not (self._add_new(side) if is_new else self._is_refeed(side)):
+        if not (is_new or self._is_refeed(side)):
             return False
+        barred = self._barred_directions(side)
+        is_late = bool(barred) and barred >= self._directions
+        if is_new:
+            self._add_new(side, barred)
+        elif is_late and self._booklet.pack.exam.cover in side.numbers:
+            self._break(set(DIRECTIONS))  # a rescan that stands by itself; grouping knows it by its id and ink
+        elif is_late:
+            self._rescan = self._rescan or (self._length,)
         self._refeeds += not is_new
-        self._step, self._previous = side.order - self._previous.order, side
+        self._length, self._step, self._previous = self._length + 1, side.order - self._previous.order, side
         return True
 
     def options(self, end: int) -> Iterator[_Option]:
-        if self._previous.scan != self._newest.scan:
-            return  # a sheet seen again in a later file, with nothing new after it, is a rescan
         gaps = (self._missing & ~(self._missing << 1)).bit_count()
         for direction in DIRECTIONS:
             in_order = direction in self._directions
-            if in_order or not self._crosses_files:
-                yield _Option(end, direction, MISHAP * (gaps + (not in_order)) - NUDGE * self._refeeds, in_order)
+            own_way = -direction if self._directions == {-direction} else direction
+            breaks = tuple(sorted({*self._breaks[own_way], *self._rescan}))
+            # To part a sheet from its twin would be a mishap too.
+            cost = MISHAP * (gaps + (not in_order) - self._refeeds) + NUDGE * bool(breaks)
+            yield _Option(end, direction, cost, in_order, breaks)
 
-    def _add_new(self, side: Side) -> bool:
+    def _barred_directions(self, side: Side) -> set[int]:
+        """Those in which the side cannot be trusted to go on from the one before."""
+        last = self._previous
+        if side.after_strangers:
+            return set(DIRECTIONS)
+        if side.scan == last.scan or side.order == last.order:
+            return set()
+        between = range(min(side.order, last.order) + 1, max(side.order, last.order))
+        if any(page not in self._seen and page not in self._booklet.optional_pages for page in between):
+            return set(DIRECTIONS)
+        return {BACKWARDS if side.order > last.order else FORWARDS}
+
+    def _add_new(self, side: Side, barred: set[int]) -> None:
         self._seen.update(dict.fromkeys(side.numbers, side))
         for number in side.numbers - self._booklet.optional_pages:
             self._missing &= ~(1 << self._booklet.required.index(number))
         self._directions &= {FORWARDS if side.order > self._newest.order else BACKWARDS}
-        if side.scan != self._newest.scan:
-            self._crosses_files = True
-            between = range(*sorted((side.order, self._newest.order)))
-            if any(page not in self._seen and page not in self._booklet.optional_pages for page in between):
-                return False
-        self._newest = side
-        return bool(self._directions) or not self._crosses_files
+        self._newest, self._rescan = side, ()
+        self._break(barred)
+
+    def _break(self, directions: set[int]) -> None:
+        for direction in directions:
+            self._breaks[direction] += (self._length,)
 
     def _is_refeed(self, side: Side) -> bool:
         twin = self._seen.get(side.order)
         if self._booklet.pack.exam.candidate is None or twin is None or twin.numbers != side.numbers:
             return False
         # A refeed breaks the count where it begins. Asking only there spares comparing every page's ink.
-        if self._previous is self._newest and side.order - self._previous.order == self._step in DIRECTIONS:
+        if not self._refeeds and side.order - self._previous.order == self._step in DIRECTIONS:
             return False
         inks = {a.likeness(b) for a in side.pages for b in twin.pages if a.number == b.number}
         return Likeness.SAME in inks and Likeness.DIFFERENT not in inks
@@ -117,12 +144,14 @@ def segment(sides: Sequence[Side], booklet: Booklet) -> list[Segment]:
     ahead = _costs_ahead(options, turns)
     behind = _costs_behind(options, turns)
     cut_costs = [min(behind[index][way] + ahead[index][way] for way in DIRECTIONS) for index in range(len(sides))]
-    segments, start, way = [], 0, FORWARDS
+    segments: list[Segment] = []
+    start, way = 0, FORWARDS
     while start < len(sides):
         best = min(options[start], key=lambda o: turns[start][way, o.direction] + o.cost + ahead[o.end][o.direction])
-        extra_costs = [cost - cut_costs[0] for cost in cut_costs[start : best.end]]
-        chosen = sides[start : best.end]
-        segments.append(Segment(chosen, best.in_order, _first_doubt(chosen, extra_costs)))
+        for first, end in pairwise([start, *(start + offset for offset in best.breaks), best.end]):
+            part, extra_costs = sides[first:end], [cost - cut_costs[0] for cost in cut_costs[first:end]]
+            in_order = best.in_order or (bool(best.breaks) and _runs_in(best.direction, part))
+            segments.append(Segment(part, in_order, _first_doubt(part, extra_costs)))
         start, way = best.end, best.direction
     return segments
 
@@ -144,7 +173,7 @@ def _turning_costs(sides: Sequence[Side], index: int, booklet: Booklet) -> _Turn
     if index == 0:
         turn = BACKWARDS_FROM_COVER if sides[0].order <= min(booklet.required, default=1) else 0
     else:
-        turn = MISHAP - NUDGE * (sides[index].scan != sides[index - 1].scan)
+        turn = TURN_WITHIN_FILE if sides[index].scan == sides[index - 1].scan else MISHAP
     return {(old, new): turn * (old != new) for old in DIRECTIONS for new in DIRECTIONS}
 
 
@@ -170,6 +199,10 @@ def _costs_behind(options: Sequence[Sequence[_Option]], turns: Sequence[_Turns])
             arrival = costs[option.end]
             arrival[option.direction] = min(arrival[option.direction], setting_out[option.direction] + option.cost)
     return costs
+
+
+def _runs_in(direction: int, sides: Sequence[Side]) -> bool:
+    return all((after.order - before.order) * direction >= 0 for before, after in pairwise(sides))
 
 
 def _first_doubt(sides: Sequence[Side], extra_costs: Sequence[float]) -> int | None:

@@ -1,0 +1,120 @@
+"""The rules of docs/assembly.md, one stack at a time. A1 is page 1 of A, _ a blank, ? a stranger, | a new file."""
+
+from dataclasses import replace
+
+import pytest
+
+from pipeline.records import Reading
+from tests.assembly.desk import assemble, booklets, records, sheet
+
+
+def summary(tests):
+    """Each test as its status, then its pages in order."""
+
+    def name(page):
+        return next((f"{reading.value}{page.number}" for reading in page.record.readings.values()), "?")
+
+    return [" ".join([test.status, *map(name, test.pages)]) for test in tests]
+
+
+def codes(test):
+    return [fault.code for fault in test.faults]
+
+
+A, B = "complete A1 A2 A3 A4", "complete B1 B2 B3 B4"
+
+
+@pytest.mark.parametrize(
+    ("stack", "expected"),
+    [
+        pytest.param("A1 A2 A3 A4 B1 B2 B3 B4", [A, B], id="in order"),
+        pytest.param("A1 A3 A2 A4 B1 B2 B3 B4", [A, B], id="shuffled between sound neighbours"),
+        pytest.param("B4 B3 B2 B1 A4 A3 A2 A1", [B, A], id="reversed stack"),
+        pytest.param("A1 A2 A3 A4 | B4 B3 B2 B1", [A, B], id="turned round between files"),
+        pytest.param("A1 A2 | A3 | A4 B1 B2 B3 B4", [A, B], id="runs on into the next file"),
+        pytest.param("A1 _ A2 _ A3 _ A4 _", [A], id="blank backs"),
+        pytest.param("A1 A2 A2 A3 A4 B1 B2 B3 B4", ["complete A1 A2 A2 A3 A4", B], id="page fed twice"),
+        pytest.param("A1 A2 A3 A2 A3 A4", ["complete A1 A2 A2 A3 A3 A4"], id="fed again after a jam"),
+        pytest.param("A1 A2 A3 | A2 A3 A4", ["complete A1 A2 A2 A3 A3 A4"], id="fed again in a new file"),
+        pytest.param("A1 | A2 | A2 | A3 | A4", ["complete A1 A2 A2 A3 A4"], id="fed twice, a page a file"),
+        pytest.param("A1 A2 A4 | A1 A2 A3 A4", ["complete A1 A1 A2 A2 A3 A4 A4"], id="rescanned at once"),
+        pytest.param("A1|A2|A4|A1|A2|A3|A4", ["complete A1 A1 A2 A2 A3 A4 A4"], id="rescanned, a page a file"),
+        pytest.param("A1 A2 A3 A4 | A2", [A, "erroneous A2"], id="lone page seen again"),
+        pytest.param("A1|A2|A3|A4|B4|B3|B2|B1", [A, B], id="one booklet reversed, a page a file"),
+        pytest.param("A1 A2 A3 B2 B3 B4", ["incomplete A1 A2 A3", "erroneous B2 B3 B4"], id="a number repeats"),
+        pytest.param("A1 A2 | A4", ["incomplete A1 A2", "erroneous A4"], id="late page out of sequence"),
+        pytest.param("A1 A2 A4 | A3", ["incomplete A1 A2 A4", "erroneous A3"], id="lone rescanned page"),
+        pytest.param("A1 A2 ? A3 A4 B1 B2 B3 B4", [A, "erroneous ?", B], id="stranger within a booklet"),
+        pytest.param("A1 A2 ? A4 B1 B2 B3 B4", ["erroneous A1 A2 A4 ?", B], id="unknown page in a gap"),
+        pytest.param("A1 A2 ? ? ? B3 B4", ["erroneous A1 A2 ?", "erroneous ?", "erroneous B3 B4 ?"], id="strangers"),
+    ],
+)
+def test_stack(stack, expected):
+    assert summary(assemble(stack)) == expected
+
+
+def test_pages_of_two_people_are_not_merged_when_shuffled_beside_a_lost_cover():
+    shuffled, coverless = assemble("A1 A3 A2 B4 B2 B3 A4")
+    assert (shuffled.status, coverless.status) == ("erroneous", "erroneous")
+    assert "shuffled-beside-coverless" in codes(shuffled)
+
+
+def test_a_shuffled_booklet_in_single_page_files_lends_no_page_to_its_neighbour():
+    assert summary(assemble("A1|A4|A3|A2|B1|B2|B3|B4"))[-1] == B
+
+
+def test_double_feed_names_the_missing_pages_and_their_neighbour():
+    (test,) = assemble("A1 A4")
+    assert (test.status, test.missing_pages) == ("incomplete", (2, 3))
+    assert test.faults[0].message.startswith("Pages 2-3 are missing; page 1 is image 1 of scan_1.tif.")
+
+
+def test_double_feed_across_two_booklets_shows_only_with_copy_serials():
+    assert summary(assemble("A1 A2 B3 B4")) == ["complete A1 A2 B3 B4"]
+    stack = [[sheet(person, page, copy=person) for person, page in zip("AABB", range(1, 5), strict=True)]]
+    assert summary(assemble(stack, booklets(copies=True))) == ["incomplete A1 A2", "erroneous B3 B4"]
+
+
+@pytest.mark.parametrize("stack", ["A1 A3 B1 B3 B4 B2 A4 A2", "A1 A3 B1 B3 A2 A4 B2 B4", "A1 A3 B1 B3 | B4 B2 A4 A2"])
+def test_fronts_then_backs_are_not_guessed_across_passes(stack):
+    for test in assemble(stack):
+        assert test.status != "complete" or summary([test]) in ([A], [B])
+
+
+def test_two_candidates_with_one_id_are_both_kept_and_flagged():
+    tests = assemble(records("A1 A2 A3 A4 B1 B2 B3 B4", sticker="007"))
+    assert [(test.candidate, test.status, codes(test)) for test in tests] == [
+        ("007", "erroneous", ["duplicate-candidate"])
+    ] * 2
+
+
+def test_a_booklet_printed_twice_is_flagged_by_its_serial():
+    tests = assemble(records("A1 A2 A3 A4 B1 B2 B3 B4", copy="17"), booklets(copies=True))
+    assert ["duplicate-copy" in codes(test) for test in tests] == [True, True]
+
+
+def test_a_rescan_is_the_same_test_and_its_pages_are_used():
+    rescanned, other = assemble("A1 A2 A4 B1 B2 B3 B4 | A1 A2 A3 A4")
+    assert (rescanned.status, other.status) == ("complete", "complete")
+    assert (len(rescanned.pages), {page.file for page in rescanned.used}) == (7, {"scan_2.tif"})
+
+
+def test_a_lone_page_completes_its_test_by_its_serial():
+    assert summary(assemble(records("A1 A2 A4 | A3", copy="17"), booklets(copies=True))) == [A]
+
+
+def test_two_scans_that_are_read_differently_go_to_review():
+    files = records("A1 A2 A3 A4 | A1 A2 A3 A4")
+    files[1][2] = replace(files[1][2], readings={"q3": Reading("other", 1.0)})
+    (test,) = assemble(files)
+    assert [name for name, reading in test.readings.items() if reading.review] == ["q3"]
+
+
+def test_a_repeat_is_no_refeed_without_ink_to_tell_or_on_an_anonymous_form():
+    assert len(assemble(records("A1 A2 A2 A3 A4", ink=False))) == 2
+    assert len(assemble("A1 A2 A3 A4 A1 A2 A3 A4", booklets(anonymous=True))) == 2
+
+
+def test_a_scanner_that_drops_blank_pages_leaves_tests_complete():
+    tests = assemble("A1 A2 A3 B1 B2 B3 _", booklets(optional=(4,)))
+    assert [(test.status, len(test.pages)) for test in tests] == [("complete", 3), ("complete", 4)]

@@ -1,0 +1,50 @@
+"""The daemon assembles a stream a stretch at a time. That must give what assembling it whole does."""
+
+from unittest import mock
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from daemon.stages import cutting, grouping
+from daemon.store import Database, pages, runs, scans, tests
+from daemon.store.schema import migrations
+from pipeline.assembly import Position
+from pipeline.results import result_of
+from tests.assembly.desk import assemble, booklets, ink_by_name, pages_of, records, stacks
+
+
+def file_by_file(files, exam):
+    db = Database(memory=True, execute_plugins=False)
+    migrations.apply(db)
+    read = pages_of(files)
+    for place in range(1, len(files) + 1):
+        columns = {"name": f"scan_{place}.tif", "path": b"", "inode": "", "modified": 0, "state": "whole"}
+        scans.insert(db, "", place, follows=place > 1, **columns)
+        for page in (page for page in read if page.position.scan == place):
+            pages.put(db, page)
+        with ink_by_name():
+            cutting.cut_again(db, exam, "", Position(place, 0), cutting.STREAM_END)
+            while grouping.regroup(db, exam):
+                pass
+    return list(tests.all_current(db))
+
+
+def in_order(results):
+    return sorted((result | {"id": "", "revision": 0} for result in results), key=lambda result: str(result["pages"]))
+
+
+@settings(max_examples=max(150, settings().max_examples))
+@given(st.one_of(stacks(most=12), stacks(copies=True)))
+def test_a_stretch_at_a_time_gives_what_the_whole_stack_does(stack):
+    with mock.patch.object(cutting, "LOOK_BACK_PAGES", 3), mock.patch.object(grouping, "BATCH", 2):
+        found = file_by_file(stack.files, stack.exam)
+    expected = [result_of(test, test.exam and stack.exam["X"].pack) for test in assemble(stack.files, stack.exam)]
+    assert in_order(found) == in_order(expected)
+
+
+def test_work_for_a_file_does_not_grow_with_the_stream():
+    files = records(" | ".join(f"{who}1 {who}2 {who}3 {who}4" for who in map(chr, range(0x4E00, 0x4E00 + 60))))
+    with mock.patch.object(runs, "stretch", wraps=runs.stretch) as stretch:
+        results = file_by_file(files, booklets())
+    assert [(result["status"], result["revision"]) for result in results] == [("complete", 1)] * 60
+    assert stretch.call_args.args[2] == Position(60 - cutting.LOOK_BACK_PAGES // 4, 0)

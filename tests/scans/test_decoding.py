@@ -1,0 +1,132 @@
+"""A scanner's format is not refused, and a damaged file is never taken for a shorter good one."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+import tifffile
+from click.testing import CliRunner
+from PIL import Image
+
+from daemon.cli import main
+from pipeline import scans
+from pipeline.errors import LimitError, ScanError
+from pipeline.limits import MAX_FILE_BYTES, MAX_PIXELS
+from pipeline.scans import open_scan
+from pipeline.scans.writing import bind, encode_frame
+
+FORMATS = {
+    "group 4": ("1", {"format": "TIFF", "compression": "group4"}),
+    "group 3": ("1", {"format": "TIFF", "compression": "group3"}),
+    "uncompressed": ("L", {"format": "TIFF"}),
+    "LZW in colour": ("RGB", {"format": "TIFF", "compression": "tiff_lzw"}),
+    "palette": ("P", {"format": "TIFF", "compression": "packbits"}),
+    "JPEG in TIFF": ("L", {"format": "TIFF", "compression": "jpeg"}),
+    "PDF": ("L", {"format": "PDF", "resolution": 300}),
+    "JPEG": ("RGB", {"format": "JPEG"}),
+    "PNG": ("LA", {"format": "PNG"}),
+}
+
+
+def pictures(count):
+    blocks = np.random.default_rng(0).integers(2, size=(count, 36, 27), dtype=np.uint8) * 255
+    return list(blocks.repeat(16, axis=1).repeat(16, axis=2))
+
+
+def written(kind, count=3):
+    """A file, and the pictures in it."""
+    mode, options = FORMATS[kind]
+    expected = pictures(count if options["format"] in ("TIFF", "PDF") else 1)
+    first, *others = (Image.fromarray(picture).convert(mode) for picture in expected)
+    file = io.BytesIO()
+    first.save(file, **options, **({"save_all": True, "append_images": others} if others else {}))
+    return file.getvalue(), expected
+
+
+def decoded(content):
+    with open_scan(io.BytesIO(content)) as scan:
+        return [scan.page(frame) for frame in range(len(scan))]
+
+
+def look_alike(pages, expected):
+    def middles(page):
+        return page[8:570:16, 8:430:16] > 127
+
+    return len(pages) == len(expected) and all(map(np.array_equal, map(middles, pages), map(middles, expected)))
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_format_is_read(kind):
+    content, expected = written(kind)
+    assert look_alike(decoded(content), expected)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_cut_off_file_is_never_a_shorter_good_one(kind):
+    content, expected = written(kind)
+    for size in [*range(0, len(content), len(content) // 60), *range(len(content) - 20, len(content))]:
+        try:
+            pages = decoded(content[:size])
+        except ScanError:
+            continue
+        assert look_alike(pages, expected), f"cut at {size} of {len(content)}"
+
+
+@pytest.mark.parametrize("kind", ["group 4", "JPEG in TIFF", "PDF"])
+def test_a_frames_digest_survives_the_growth_of_its_file(kind):
+    with open_scan(io.BytesIO(written(kind, 2)[0])) as short, open_scan(io.BytesIO(written(kind, 3)[0])) as long:
+        assert [short.digest(0), short.digest(1)] == [long.digest(0), long.digest(1)]
+        assert len({long.digest(frame) for frame in range(3)}) == 3
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_pages_are_filed_in_any_order_and_turn(kind):
+    content, expected = written(kind)
+    bound = io.BytesIO()
+    with open_scan(io.BytesIO(content)) as scan:
+        bind(bound, [encode_frame(scan, len(scan) - 1), encode_frame(scan, 0, turn=2)])
+    last, turned = decoded(bound.getvalue())
+    assert look_alike([last, turned[::-1, ::-1]], [expected[-1], expected[0]])
+
+
+def test_too_many_pages_are_refused(monkeypatch):
+    monkeypatch.setattr(scans, "MAX_PAGES", 2)
+    with pytest.raises(LimitError, match="more than 2 pages"):
+        decoded(written("group 4")[0])
+
+
+def test_too_large_a_file_is_refused_unread(tmp_path):
+    with (tmp_path / "scan.tif").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    with pytest.raises(LimitError, match="larger than 16 GiB"):
+        open_scan(tmp_path / "scan.tif")
+
+
+@pytest.mark.parametrize(("shape", "allowed"), [((9921, 7016), True), ((MAX_PIXELS // 1000 + 1, 1000), False)])
+def test_pixel_limit_sits_above_a3_at_600_dpi(shape, allowed):
+    file = io.BytesIO()
+    tifffile.imwrite(file, iter([b"strip"]), shape=shape, dtype="uint8", compression="zlib", rowsperstrip=shape[0])
+    if allowed:
+        assert len(open_scan(file)) == 1
+    else:
+        with pytest.raises(LimitError, match="million pixels"):
+            open_scan(file)
+
+
+def dark(page):
+    return (page < 128).mean()
+
+
+def test_real_scanner_files(shared, tmp_path):
+    folder = shared / "scanner-files"
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        outcome = CliRunner().invoke(main, ["inspect", str(folder / name), "--png", str(tmp_path / name)])
+        assert (outcome.exit_code, len(list((tmp_path / name).iterdir()))) == (0, expected["page_count"]), name
+        assert ("JBIG2 compression can swap" in outcome.stderr) == ("jbig2" in name), name
+        for frame, truth in enumerate(expected["pages"]):
+            page = np.asarray(Image.open(tmp_path / name / f"{frame}.png"))
+            quadrants = [dark(part) for half in np.array_split(page, 2) for part in np.array_split(half, 2, axis=1)]
+            assert page.shape[::-1] == pytest.approx(truth.get("size_square", truth["size"]), abs=2), name
+            for found, share in zip([dark(page), *quadrants], [truth["dark"], *truth["dark_quadrants"]], strict=True):
+                assert abs(found - share) <= 0.002 + share / 10, name
