@@ -82,12 +82,11 @@ class _Draft:
         if not (is_new or self._is_refeed(side)):
             return False
         barred = self._barred_directions(side)
-        is_late = bool(barred) and barred >= self._directions
         if is_new:
             self._add_new(side, barred)
-        elif is_late and self._booklet.pack.exam.cover in side.numbers:
+        elif barred and barred >= self._directions and self._booklet.pack.exam.cover in side.numbers:
             self._break(set(DIRECTIONS))  # a rescan that stands by itself; grouping knows it by its id and ink
-        elif is_late:
+        elif barred >= (self._directions or set(DIRECTIONS)):
             self._rescan = self._rescan or (self._length,)
         self._refeeds += not is_new
         self._length, self._step, self._previous = self._length + 1, side.order - self._previous.order, side
