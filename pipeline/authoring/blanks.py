@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import cv2
+import pydantic
 import pypdfium2
 
 from pipeline.errors import PackError, ScanError
@@ -92,7 +93,10 @@ class BlankForm:
 
     def as_pack(self, language: str) -> Pack:
         """A pack with no fields, through which the printed words can be read."""
-        exam = Exam(format=1, id="blank", language=language, blank=self.names, page_size=self.size, fields=())
+        try:
+            exam = Exam(format=1, id="blank", language=language, blank=self.names, page_size=self.size, fields=())
+        except pydantic.ValidationError as error:
+            raise PackError(f"language: {language!r} is not a name of Tesseract's, such as eng or srp+eng") from error
         return Pack(exam, self.files, len(self.pages), version="")
 
 

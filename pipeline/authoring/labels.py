@@ -27,6 +27,7 @@ PADDING_MM = 2.2
 TALLEST_BARS_MM = 14
 # Each sticker is read back as the poorest usual scan would show it.
 PROOF_DPI = 200
+ID = re.compile(r"[A-Za-z0-9]+([./_ -][A-Za-z0-9]+)*")
 # What a spreadsheet makes of a long number.
 MANGLED = re.compile(r"\d[.,]?\d*E\+\d+", re.I)
 
@@ -67,10 +68,12 @@ def read_roster(name: str, content: bytes) -> list[Person]:
     people: dict[str, Person] = {}
     for line, row in read_table(name, content, ["candidate"]):
         candidate, where = row["candidate"], f"{name}: row {line}"
-        if not (candidate and candidate.isascii() and candidate.isprintable()):
-            raise PackError(f"{where}: the candidate {candidate!r} must be digits, letters A to Z or plain signs")
         if MANGLED.fullmatch(candidate):
             raise PackError(f"{where}: a spreadsheet has shortened the number to {candidate}; format it as text")
+        if not ID.fullmatch(candidate):
+            raise PackError(
+                f"{where}: the candidate {candidate!r} must be digits and letters A to Z, with . / _ - between"
+            )
         if candidate in people:
             raise PackError(f"{where}: the candidate {candidate} has an earlier row")
         people[candidate] = Person(candidate, " ".join(row.get("name", "").split()))

@@ -4,7 +4,23 @@ import { ask, busy, form, request } from "./api.js";
 import { byId, html, say } from "./dom.js";
 import { drawPages } from "./pages.js";
 import { TOOLS, drawPanel, drawProblems, drawTrial } from "./panel.js";
-import { canRedo, canUndo, edit, fromPack, isUnsaved, listen, markSaved, open, redo, selectedZones, show, snapshot, state, toPack, undo } from "./state.js";
+import {
+  canRedo,
+  canUndo,
+  edit,
+  fromPack,
+  isUnsaved,
+  listen,
+  markSaved,
+  open,
+  redo,
+  selectedZones,
+  show,
+  snapshot,
+  state,
+  toPack,
+  undo,
+} from "./state.js";
 import { enclose, removeSelected, shift } from "./zones.js";
 
 const CHECK_DELAY_MS = 200;
@@ -60,7 +76,8 @@ const actions = {
         const blank = await request("drafts", form(files, { replaces: JSON.stringify(state.blank) }));
         show({ blank, trial: null }, { edited: true });
         return "The blank is replaced. Check that the zones still fit.";
-      })),
+      }),
+    ),
 };
 
 function tryScan(files) {
@@ -93,7 +110,9 @@ let checkTimer;
 
 async function check() {
   const work = snapshot();
-  const { problems } = await ask("check", toPack()).catch((error) => ({ problems: [{ message: error.message, blocking: true }] }));
+  const { problems } = await ask("check", toPack()).catch((error) => ({
+    problems: [{ message: error.message, blocking: true }],
+  }));
   if (work === snapshot()) show({ problems }, { typing: true });
 }
 
@@ -113,7 +132,8 @@ function draw({ edited, typing }) {
 }
 
 function commandFor({ key, ctrlKey, metaKey, shiftKey, altKey, target }) {
-  const letter = key.toUpperCase(), typing = target.matches("input, select");
+  const letter = key.toUpperCase(),
+    typing = target.matches("input, select");
   if (ctrlKey || metaKey) {
     if (letter === "S") return byId("save").hidden ? download : save;
     return typing ? null : { Z: shiftKey ? redo : undo, Y: redo }[letter];
@@ -131,9 +151,24 @@ function commandFor({ key, ctrlKey, metaKey, shiftKey, altKey, target }) {
 
 listen(draw);
 for (const [tool, [title, key]] of Object.entries(TOOLS)) {
-  byId("tools").append(html("button", { class: tool, value: tool, onclick: () => show({ tool }) }, title, html("kbd", { "aria-hidden": true }, key)));
+  byId("tools").append(
+    html(
+      "button",
+      { class: tool, value: tool, onclick: () => show({ tool }) },
+      title,
+      html("kbd", { "aria-hidden": true }, key),
+    ),
+  );
 }
-const clicks = { open: () => pickFiles(openFiles), choose: () => pickFiles(openFiles), try: () => pickFiles(tryScan), undo, redo, save, download };
+const clicks = {
+  open: () => pickFiles(openFiles),
+  choose: () => pickFiles(openFiles),
+  try: () => pickFiles(tryScan),
+  undo,
+  redo,
+  save,
+  download,
+};
 for (const [id, action] of Object.entries(clicks)) byId(id).addEventListener("click", action);
 byId("zoom").addEventListener("input", (event) => byId("pages").style.setProperty("--zoom", event.target.value / 100));
 addEventListener("keydown", (event) => {

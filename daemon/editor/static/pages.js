@@ -14,7 +14,10 @@ const HANDLE_MM = 1.8;
 const words = new Map();
 const layers = () => [...byId("pages").querySelectorAll("svg")];
 const rect = ([x, y, width, height], attributes) => svg("rect", { x, y, width, height, ...attributes });
-const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
+const classes = (flags) =>
+  Object.keys(flags)
+    .filter((name) => flags[name])
+    .join(" ");
 let drawnDraft = null;
 
 function layOut() {
@@ -33,7 +36,8 @@ export function drawPages() {
   if (drawnDraft !== state.blank.draft) layOut();
   byId("pages").dataset.tool = state.tool;
   layers().forEach((layer, index) => {
-    const scan = state.trial?.pictures[index + 1], picture = layer.previousSibling;
+    const scan = state.trial?.pictures[index + 1],
+      picture = layer.previousSibling;
     const source = scan ?? `drafts/${state.blank.draft}/${index + 1}.png`;
     if (picture.getAttribute("src") !== source) picture.src = source;
     layer.classList.toggle("tried", Boolean(scan));
@@ -49,27 +53,51 @@ function drawLayer(layer, ...more) {
 }
 
 function drawZone(zone, index) {
-  const selected = state.selected.includes(index), alone = selected && state.selected.length === 1;
+  const selected = state.selected.includes(index),
+    alone = selected && state.selected.length === 1;
   const faulty = state.problems.some((problem) => problem.field === zone.id);
-  const right = chosen(zone), active = alone && state.option !== null ? zone.options[state.option] : zone;
+  const right = chosen(zone),
+    active = alone && state.option !== null ? zone.options[state.option] : zone;
   const options = (zone.options ?? []).map((option, at) => {
     const [x, y] = centre(option.box);
     const look = classes({ mark: true, right: right.includes(option.label), selected: alone && option === active });
-    return [rect(option.box, { class: look, rx: 0.6, "data-option": at }), svg("text", { class: "label", x, y }, option.label)];
+    return [
+      rect(option.box, { class: look, rx: 0.6, "data-option": at }),
+      svg("text", { class: "label", x, y }, option.label),
+    ];
   });
   const marks = wordsOf(zone).map(({ name, box: [x, y, width, height] }) =>
-    rect([x - 0.4, y - 0.6, width + 0.8, height + 1.2], { class: classes({ word: true, right: right.includes(name) }), rx: 0.6, "data-word": name }));
+    rect([x - 0.4, y - 0.6, width + 0.8, height + 1.2], {
+      class: classes({ word: true, right: right.includes(name) }),
+      rx: 0.6,
+      "data-word": name,
+    }),
+  );
   const handles = corners(active.box).map(([x, y], corner) =>
-    rect([x - HANDLE_MM / 2, y - HANDLE_MM / 2, HANDLE_MM, HANDLE_MM], { class: "handle", "data-corner": corner }));
-  const attributes = { class: `zone ${zone.type} ${classes({ selected, faulty })}`, "data-zone": index, "data-id": zone.id };
-  return svg("g", attributes, rect(zone.box, { class: "area", rx: 0.5 }), options, marks, drawCaption(zone), alone && state.tool === "select" && handles);
+    rect([x - HANDLE_MM / 2, y - HANDLE_MM / 2, HANDLE_MM, HANDLE_MM], { class: "handle", "data-corner": corner }),
+  );
+  const attributes = {
+    class: `zone ${zone.type} ${classes({ selected, faulty })}`,
+    "data-zone": index,
+    "data-id": zone.id,
+  };
+  return svg(
+    "g",
+    attributes,
+    rect(zone.box, { class: "area", rx: 0.5 }),
+    options,
+    marks,
+    drawCaption(zone),
+    alone && state.tool === "select" && handles,
+  );
 }
 
 function drawCaption(zone) {
   const [x, y, width, height] = zone.box;
   const reading = zone.type === "sticker" ? state.trial?.candidate : state.trial?.readings[zone.id];
   const parts = [zone.id];
-  if (zone.answer && ["number", "letter"].includes(zone.type)) parts.push(svg("tspan", { class: "answer" }, ` = ${zone.answer}`));
+  if (zone.answer && ["number", "letter"].includes(zone.type))
+    parts.push(svg("tspan", { class: "answer" }, ` = ${zone.answer}`));
   if (reading && zone.type !== "essay") {
     const text = ` ▸ ${asText(reading.value) || "blank"}${reading.reason ? " ?" : ""}`;
     parts.push(svg("tspan", { class: reading.reason ? "review" : "reading" }, text));
@@ -89,7 +117,10 @@ function wordsOf(zone) {
   if (!words.has(name) && !dragging && (state.tool === "key" || zone.answer)) {
     words.set(name, []);
     // A box that has no words, or is off the page, is reported among the problems.
-    ask("words", asked).then((found) => (words.set(name, found.words), drawPages()), () => {});
+    ask("words", asked).then(
+      (found) => (words.set(name, found.words), drawPages()),
+      () => {},
+    );
   }
   return words.get(name) ?? [];
 }
@@ -104,9 +135,11 @@ let dragging = false;
 function press(event) {
   if (event.button !== 0) return;
   document.activeElement?.blur(); // which applies what was being typed
-  const layer = event.currentTarget, page = Number(layer.dataset.page);
+  const layer = event.currentTarget,
+    page = Number(layer.dataset.page);
   const { corner, option, word } = event.target.dataset;
-  const hit = event.target.closest(".zone"), index = hit ? Number(hit.dataset.zone) : null;
+  const hit = event.target.closest(".zone"),
+    index = hit ? Number(hit.dataset.zone) : null;
   if (state.tool === "key") return pressForKey(event, index, option, word);
   if (state.tool !== "select") return dragBand(event, layer, (box) => draw(page, box));
   if (corner !== undefined) return dragCorner(event, layer, Number(corner));
@@ -138,7 +171,8 @@ function draw(page, box) {
 }
 
 function selectWithin(page, box, adding) {
-  const isIn = (zone, index) => (zone.page === page && holds(box, centre(zone.box))) || (adding && state.selected.includes(index));
+  const isIn = (zone, index) =>
+    (zone.page === page && holds(box, centre(zone.box))) || (adding && state.selected.includes(index));
   show({ selected: state.work.zones.flatMap((zone, index) => (isIn(zone, index) ? [index] : [])), option: null });
 }
 
@@ -148,20 +182,29 @@ function follow(event, layer, move, end) {
     const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(layer.getScreenCTM().inverse());
     return [x, y].map((value, axis) => Math.min(Math.max(value, 0), state.blank.size[axis]));
   };
-  const start = place(event), listening = new AbortController();
+  const start = place(event),
+    listening = new AbortController();
   const options = { signal: listening.signal };
   let here = start;
   layer.setPointerCapture(event.pointerId);
-  layer.addEventListener("pointermove", (later) => {
-    dragging ||= Math.hypot(...spanning(start, place(later)).slice(2)) > SHORTEST_DRAG_MM;
-    if (dragging) move(start, (here = place(later)));
-  }, options);
+  layer.addEventListener(
+    "pointermove",
+    (later) => {
+      dragging ||= Math.hypot(...spanning(start, place(later)).slice(2)) > SHORTEST_DRAG_MM;
+      if (dragging) move(start, (here = place(later)));
+    },
+    options,
+  );
   for (const name of ["pointerup", "pointercancel"]) {
-    layer.addEventListener(name, () => {
-      listening.abort();
-      dragging = false;
-      end(start, here);
-    }, options);
+    layer.addEventListener(
+      name,
+      () => {
+        listening.abort();
+        dragging = false;
+        end(start, here);
+      },
+      options,
+    );
   }
 }
 
@@ -187,7 +230,8 @@ function dragZones(event, layer) {
 
 function dragCorner(event, layer, corner) {
   dragEdit(event, layer, (_, here) => {
-    const [zone] = selectedZones(), part = state.option === null ? zone : zone.options[state.option];
+    const [zone] = selectedZones(),
+      part = state.option === null ? zone : zone.options[state.option];
     const [x, y, width, height] = spanning(corners(part.box)[3 - corner], here);
     part.box = rounded([x, y, Math.max(width, SMALLEST_ZONE_MM), Math.max(height, SMALLEST_ZONE_MM)]);
   });

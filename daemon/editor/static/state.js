@@ -16,7 +16,9 @@ export const state = {
 };
 
 const listeners = [];
-let past = [], future = [], saved = null;
+let past = [],
+  future = [],
+  saved = null;
 
 export const listen = (listener) => listeners.push(listener);
 export const selectedZones = () => state.selected.map((index) => state.work.zones[index]);
@@ -56,7 +58,10 @@ export const redo = () => travel(future, past);
 
 export function open(blank, work) {
   [past, future] = [[], []];
-  show({ blank, work, selected: [], option: null, tool: "select", notes: [], problems: [], trial: null }, { edited: true });
+  show(
+    { blank, work, selected: [], option: null, tool: "select", notes: [], problems: [], trial: null },
+    { edited: true },
+  );
 }
 
 export function fromPack({ fields, candidate, ...settings }, key = []) {

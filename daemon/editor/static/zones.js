@@ -20,7 +20,13 @@ function freeName(zones) {
 function add(work, fields) {
   const marking = work.zones.find((zone) => zone.marking)?.marking ?? "fill";
   const added = fields.map((field) => {
-    const zone = { id: freeName(work.zones), answer: "", points: 1, ...(field.options && { select: "one", marking }), ...field };
+    const zone = {
+      id: freeName(work.zones),
+      answer: "",
+      points: 1,
+      ...(field.options && { select: "one", marking }),
+      ...field,
+    };
     work.zones.splice(work.zones.findLastIndex((other) => other.page <= zone.page) + 1, 0, zone);
     return zone;
   });
@@ -67,13 +73,17 @@ async function gridFields(page, box) {
 export function addGrid(page, box) {
   return busy("Looking for options…", async () => {
     const fields = await gridFields(page, box);
-    if (!fields.length) throw new Error("No circles or squares were found there. Give the rows and columns, and drag again.");
+    if (!fields.length)
+      throw new Error("No circles or squares were found there. Give the rows and columns, and drag again.");
     const covered = (zone) => zone.page === page && zone.options?.every((option) => holds(box, centre(option.box)));
     edit((work) => {
       // Fields that are found again keep their names, and so the numbering.
       const names = work.zones.filter(covered).map(({ id, question }) => ({ id, question }));
       work.zones = work.zones.filter((zone) => !covered(zone));
-      add(work, fields.map((field, index) => ({ ...field, ...(names.length === fields.length && names[index]) })));
+      add(
+        work,
+        fields.map((field, index) => ({ ...field, ...(names.length === fields.length && names[index]) })),
+      );
     });
     return `Fields added: ${fields.length}.`;
   });
@@ -145,7 +155,9 @@ export const asText = (value) => [value ?? []].flat().join(" ");
 export function keyFromReadings(readings) {
   const skipped = [];
   edit((work) => {
-    for (const zone of work.zones.filter((zone) => Object.hasOwn(readings, zone.id) && zone.type !== "essay" && !zone.idPart)) {
+    for (const zone of work.zones.filter(
+      (zone) => Object.hasOwn(readings, zone.id) && zone.type !== "essay" && !zone.idPart,
+    )) {
       const { value, reason } = readings[zone.id];
       if (reason || !asText(value)) skipped.push(zone.id);
       else zone.answer = asText(value);

@@ -13,6 +13,7 @@ from pipeline.authoring.zoning.naming import field_names, in_reading_order, ques
 from pipeline.authoring.zoning.page import PX, Page
 from pipeline.authoring.zoning.survey import Answer, Question, Survey
 from pipeline.exam import Box, ChoiceField, Exam, UnderlineField
+from pipeline.form import code_box
 from pipeline.readers.words import Word, words_of
 from pipeline.vision.codes import zxing
 
@@ -84,10 +85,11 @@ def choices_in(blank: BlankForm, page: int, area: Box, downwards: bool | None = 
 def _survey(blank: BlankForm, number: int, language: str) -> _Findings:
     grey, words = blank.grey(number, PX), page_words(blank, number, Box(0, 0, *blank.size), language)
     codes = zxing(grey)
-    for code in codes:  # the eyes of a QR code are squares in a row
+    for code in codes:  # the eyes of a QR code are squares in a row, and OCR finds numbers in it
         cv2.polylines(
             cv2.fillConvexPoly(grey, code.corners.astype(int), 255), [code.corners.astype(int)], True, 255, PX
         )
+    words = [word for word in words if not any(code_box(code.corners / PX).overlaps(word.box) for code in codes)]
     survey = Survey(Page(grey), words, typed=blank.is_typed(number), is_cover=number == 1)
     questions = in_reading_order(survey.questions())
     return _Findings(

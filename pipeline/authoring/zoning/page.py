@@ -121,13 +121,15 @@ def _moved(box: Box, matrix: Image) -> Box:
 
 
 def _skew(ink: Image) -> float:
-    """The turn, in degrees, at which the print falls into the sharpest rows."""
+    """The turn, in degrees, at which the print falls into the sharpest rows and columns."""
     y, x = np.nonzero(halved(halved(ink)) > 2 * FAINTEST_INK)
     if not len(y):
         return 0
 
     def sharpness(angle: float) -> float:
-        rows = np.rint(y - x * np.tan(np.radians(angle))).astype(int)
-        return float(np.square(np.bincount(rows - rows.min())).sum())
+        # Rows alone would line up two columns of text that start at different heights.
+        slope = np.tan(np.radians(angle))
+        lines = (np.rint(places).astype(int) for places in (y - x * slope, x + y * slope))
+        return float(sum(np.square(np.diff(np.bincount(line - line.min()))).sum() for line in lines))
 
     return float(max(sorted(SKEWS, key=abs), key=sharpness))

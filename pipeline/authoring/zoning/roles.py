@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.authoring.zoning.page import Page, cut
-from pipeline.authoring.zoning.shapes import Shape, complete_grids, find_shapes
+from pipeline.authoring.zoning.shapes import SMALLEST_MM, Shape, complete_grids, find_shapes
 from pipeline.exam import Box
 
 # Nobody asks for more to be filled in than this; squares from WRITING_MM up are for writing in.
@@ -28,6 +28,7 @@ class Roles:
 
 
 def assign_roles(page: Page, words: Sequence[Box] = ()) -> Roles:
+    words = [word for word in words if word.height > SMALLEST_MM]
     shapes = [shape for shape in find_shapes(page) if not (shape.round and _is_typed(shape.box, words))]
     small = complete_grids(page, [shape for shape in shapes if _is_small(shape.box)])
     small = [shape for shape in small if not any(_holds(shape, other) for other in small)]
@@ -49,7 +50,7 @@ def assign_roles(page: Page, words: Sequence[Box] = ()) -> Roles:
 def _is_typed(box: Box, words: Sequence[Box]) -> bool:
     """Whether it lies wholly within a word. The letter in a bubble is smaller than the bubble."""
     corners = (box.x, box.y), (box.x + box.width, box.y + box.height)
-    return any(all(map(word.grown(0.15).holds, corners)) for word in words)
+    return any(all(map(word.grown(0.15).holds, corners)) for word in words if word.holds(box.centre))
 
 
 def _is_small(box: Box) -> bool:

@@ -1,5 +1,6 @@
 """Finds the closed outlines on a page: circles, ovals and rectangles of any size."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -64,7 +65,7 @@ def find_shapes(page: Page) -> list[Shape]:
 
 
 def _same(one: Box, other: Box) -> bool:
-    return all(abs(a - b) < THICKEST_OUTLINE_MM for a, b in zip(one, other, strict=True))
+    return math.dist(one, other) < 1.5 * THICKEST_OUTLINE_MM
 
 
 def _shape(ink: Image, near: Image, contour: Points, parent: Points | None) -> Shape | None:
@@ -95,6 +96,8 @@ def _shape(ink: Image, near: Image, contour: Points, parent: Points | None) -> S
     if weight > min(THICKEST_OUTLINE_MM, BOLD * box.height) or min(box.width, box.height) < SMALLEST_MM:
         return None
     if is_round and _is_letter(ink, box.grown(weight / 2), max(weights)):
+        return None
+    if parent is None and not is_round and weight > THIN * box.height:  # square only outside, as a bold "B" is
         return None
     whole = box if parent is None else in_mm(*cv2.boundingRect(parent))
     return Shape(box, is_round, weight, attached=max(whole.width - box.width, whole.height - box.height) > 3)

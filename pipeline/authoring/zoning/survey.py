@@ -8,7 +8,8 @@ from typing import Literal
 from pipeline.authoring.zoning import wording
 from pipeline.authoring.zoning.choices import MARGIN_MM, Block, Grouper, in_rows
 from pipeline.authoring.zoning.lines import find_lines, writing_areas
-from pipeline.authoring.zoning.page import Page, between, bottom_of, cut, extent, right_of
+from pipeline.authoring.zoning.page import Page, between, bottom_of, extent, right_of
+from pipeline.authoring.zoning.passages import find_passage
 from pipeline.authoring.zoning.roles import assign_roles
 from pipeline.exam import Box
 from pipeline.readers.words import Word
@@ -100,7 +101,7 @@ class Survey:
                 owner.answers.append(answer)
         for question in headed:
             taken = any(question.box.holds(other.box.centre) for other in loose)
-            question.answers = question.answers or ([] if taken else list(self._passage(question)))
+            question.answers = question.answers or ([] if taken else self._passage(question))
             rows = in_rows(question.answers, lambda answer: answer.box)
             question.answers = [answer for row in rows for answer in row]
         found = [question for question in headed + loose if question.answers]
@@ -164,7 +165,9 @@ class Survey:
         """The questions that a frame or a number announces, still without their answers."""
         questions, plain = [], []
         for frame in (shape.box for shape in self._roles.frames if shape.box != self.sticker):
-            numbers = [number for number in self._numbers if frame.holds(number.box.centre)]
+            numbers = sorted(
+                (word for word in self._numbers if frame.holds(word.box.centre)), key=lambda word: word.box.x
+            )
             opening = [number for number in numbers if not wording.said(self._words, _above(frame, number.box))]
             rivals = [number for number in numbers if opening and abs(number.box.x - opening[0].box.x) < 2]
             if len(rivals) == 1:
@@ -209,24 +212,11 @@ class Survey:
         short = sum(stem.width < 0.6 * MARGIN_MM if stem else not is_headed for stem in stems)
         return [None] * len(rows) if len(rows) >= SHEET_ROWS and short > 0.8 * len(rows) else []
 
-    def _passage(self, question: Question) -> Iterator[Answer]:
+    def _passage(self, question: Question) -> list[Answer]:
         """A question with nothing to mark or write in may be one whose words are to be underlined."""
         words = [word for word in self._words if question.box.holds(word.box.centre)]
-        lines: list[Box] = []
-        for word in words:
-            if lines and wording.level(lines[-1], word.box):
-                lines[-1] = Box.around([lines[-1], word.box])
-            elif not lines or word.box.y - bottom_of(lines[-1]) < MARGIN_MM:
-                lines.append(word.box)
-        if len(lines) < 2 or not (question.framed or wording.UNDERLINE.search(wording.said(words))):
-            return
-        # The instruction ends with its first line that stops short of the others.
-        margin = max(map(right_of, lines)) - 1.5 * MARGIN_MM
-        start = next((index + 1 for index, line in enumerate(lines[:-1]) if right_of(line) < margin), 1)
-        passage = Box.around(lines[start:])
-        top = max(passage.y - 2, (bottom_of(lines[start - 1]) + passage.y) / 2)
-        if cut(self._text, passage).any():
-            yield Answer("underline", between(passage.x - 2, top, right_of(passage) + 3, bottom_of(passage) + 3))
+        passage = (question.framed or wording.UNDERLINE.search(wording.said(words))) and find_passage(words)
+        return [Answer("underline", passage)] if passage else []
 
 
 def _is_gap_in_stem(line: Answer, question: Question) -> bool:

@@ -18,6 +18,8 @@ CROSS = re.compile(r"\b(put|place|with|use) an? (cross|x|tick)\b|\b(tick the|ank
 STICKER = re.compile("sticker|label|barcode|nalepni|налепни|наклейк|aufkleber|tiquet|etichet|etikett", re.I)
 PERSONAL = re.compile(r"\b(name|surname|signature|date|class|school|teacher|ime|име|potpis|потпис|nom|nombre)$", re.I)
 NUMBER = re.compile(r"(?:Q\.?)?(\d{1,3}(?:\.\d{1,2})?)")
+# After a number these make it a score or a quantity.
+NO_QUESTION = re.compile(r"\d+|p|pts?|points?|marks?|punkte?|poena?|bod(a|ova)?|minutes", re.I)
 ALPHABETS = (ascii_uppercase, ascii_uppercase.lower(), "123456789", "0123456789", "АБВГДЂЕЖ", "абвгдђеж")
 # A number with nothing this near on its left starts a line.
 INDENT_MM = 7
@@ -50,7 +52,7 @@ def question_numbers(words: Sequence[Word], answers: Sequence[Box]) -> list[Word
         start = words[index - 1].box if index and words[index - 1].name.lower() == "question" else word.box
         after = word_after(words, word.box, 2 * INDENT_MM)
         follows = any(level(box, start) and -1 < start.x - right_of(box) < 2 * INDENT_MM for box in answers)
-        has_text = start is not word.box or (after is not None and not after.name.isdigit())
+        has_text = start is not word.box or (after is not None and not NO_QUESTION.fullmatch(after.name))
         if has_text and not follows and not word_before(words, start, INDENT_MM):
             found.append(Word(number[1], start))
     return found
@@ -58,6 +60,8 @@ def question_numbers(words: Sequence[Word], answers: Sequence[Box]) -> list[Word
 
 def printed_labels(words: Sequence[Word], options: Sequence[Box]) -> list[str] | None:
     """The options' own labels, if the form prints the start of an alphabet in, after or before them."""
+    near_by = Box.around(options).grown(2 * INDENT_MM)
+    words = [word for word in words if near_by.overlaps(word.box)]
     inside = [next((word for word in words if box.holds(word.box.centre)), None) for box in options]
     after, before = ([near(words, box, INDENT_MM) for box in options] for near in (word_after, word_before))
     for found in (inside, after, before):
