@@ -131,7 +131,7 @@ class _Draft:
         if self._booklet.pack.exam.candidate is None or twin is None or twin.numbers != side.numbers:
             return False
         # A refeed breaks the count where it begins. Asking only there spares comparing every page's ink.
-        if not self._refeeds and side.order - self._previous.order == self._step in DIRECTIONS:
+        if not self._refeeds and {side.order - self._previous.order} == {self._step} == self._directions:
             return False
         inks = {a.likeness(b) for a in side.pages for b in twin.pages if a.number == b.number}
         return Likeness.SAME in inks and Likeness.DIFFERENT not in inks

@@ -39,6 +39,7 @@ A, B = "complete A1 A2 A3 A4", "complete B1 B2 B3 B4"
         pytest.param("A1 | A2 | A2 | A3 | A4", ["complete A1 A2 A2 A3 A4"], id="fed twice, a page a file"),
         pytest.param("A1 A2 A4 | A1 A2 A3 A4", ["complete A1 A1 A2 A2 A3 A4 A4"], id="rescanned at once"),
         pytest.param("A1|A2|A3|A1|A2|A3|A4", ["complete A1 A1 A2 A2 A3 A3 A4"], id="rescanned, a page a file"),
+        pytest.param("A1 A3 A2 | A1 A2 A3 A4", ["complete A1 A1 A2 A2 A3 A3 A4"], id="shuffled, then rescanned"),
         pytest.param("A1 A2 A3 A4 | A2", [A, "erroneous A2"], id="lone page seen again"),
         pytest.param("A1|A2|A3|A4|B4|B3|B2|B1", [A, B], id="one booklet reversed, a page a file"),
         pytest.param("A1 A2 A3 B2 B3 B4", ["incomplete A1 A2 A3", "erroneous B2 B3 B4"], id="a number repeats"),
