@@ -7,22 +7,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from random import Random
 
+import numpy as np
+from PIL import Image
 from tqdm import tqdm
 
 from daemon.trials.rig import Broker, Daemon, Subscriber, wait_for, workshop
 from daemon.trials.stacks import DPI, Mishap, scanned, write_files
+from pipeline.authoring.description import Description
+from pipeline.authoring.packing import pack_files, write_folder
 from pipeline.authoring.symbols import code128
+from pipeline.authoring.typeset import typeset
 from pipeline.exam import Box
 from pipeline.pack import Pack, load_pack
-from pipeline.scans import Grey, open_scan
+from pipeline.scans import Grey
 from pipeline.scans.writing import encode_page
-from pipeline.simulator.sample import write_sample_pack
 from pipeline.simulator.scanner import MM_PER_INCH
 
-# Filling in a booklet takes far longer than grading it, so the inner pages are drawn from so many.
+# Filling in a booklet takes far longer than grading it, so this many take turns, each time with a new sticker.
 WRITERS = 8
+PAGES = 4
 # Not a whole number of booklets, so that tests run on from file to file.
 PAGES_PER_FILE = 50
 STRETCHES = 10
@@ -49,7 +53,7 @@ class Outcome:
 
 def soak(pages: int, workers: int) -> Outcome:
     with workshop() as folder, Broker(folder) as broker, Subscriber(broker) as subscriber:
-        exam = write_sample_pack(folder / "exam")
+        exam = _write_exam(folder / "exam")
         pack = load_pack(exam)
         tests = pages // pack.page_count
         daemon = Daemon(folder, exams=[exam], broker=broker.url, workers=workers)
@@ -66,15 +70,23 @@ def _candidate(number: int) -> str:
     return f"{number:08}"
 
 
+def _write_exam(folder: Path) -> Path:
+    """One question a page. The less there is to read, the more the daemon's own work shows."""
+    question = {"type": "choice", "options": ["This", "That", "Neither"], "answer": "A"}
+    questions = [question | {"text": f"Which is number {page}?", "new_page": page > 1} for page in range(1, PAGES + 1)]
+    booklet = typeset(Description.model_validate({"id": "SOAK", "serials": False, "question": questions}))
+    write_folder(folder, pack_files(booklet.exam, [booklet.blank], booklet.key))
+    return folder
+
+
 def _pages(pack: Pack, tests: int) -> Iterator[bytes]:
-    pool, random = [scanned(pack, seed, Mishap.NO_STICKER).pages for seed in range(WRITERS)], Random(0)
-    with open_scan(io.BytesIO(pool[0][0])) as scan:
-        cover = scan.page(0).copy()
+    papers = [scanned(pack, seed, Mishap.NO_STICKER).pages for seed in range(WRITERS)]
+    covers = [np.array(Image.open(io.BytesIO(paper[0])).convert("L")) for paper in papers]
     assert pack.exam.sticker
     for number in tqdm(range(tests), "Scanning", unit="booklet", disable=None):
-        _stick(cover, pack.exam.sticker.box, _candidate(number))
-        yield encode_page(cover, DPI)
-        yield from (random.choice(pool)[page] for page in range(1, pack.page_count))
+        _stick(covers[number % WRITERS], pack.exam.sticker.box, _candidate(number))
+        yield encode_page(covers[number % WRITERS], DPI)
+        yield from papers[number % WRITERS][1:]
 
 
 def _stick(cover: Grey, area: Box, candidate: str) -> None:

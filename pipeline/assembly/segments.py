@@ -18,7 +18,7 @@ BACKWARDS_FROM_COVER = 50
 TURN_WITHIN_FILE = 150
 # Another cut that costs less than this much more is as good an explanation.
 DOUBT = 40
-# Settles ties, and no more: a booklet that need not be broken up wins.
+# Settles ties, and no more: refed sheets stay with their twins, and a booklet that need not be broken up wins.
 NUDGE = 1
 # A booklet refed more often than this is cut anyway, which bounds the search; its parts meet again as rescans.
 MOST_FEEDS = 4
@@ -98,8 +98,8 @@ class _Draft:
             in_order = direction in self._directions
             own_way = -direction if self._directions == {-direction} else direction
             breaks = tuple(sorted({*self._breaks[own_way], *self._rescan}))
-            # To part a sheet from its twin would be a mishap too.
-            cost = MISHAP * (gaps + (not in_order) - self._refeeds) + NUDGE * bool(breaks)
+            # To part sheets from their twins would be a mishap too, but only one: ink alone must not outweigh order.
+            cost = MISHAP * (gaps + (not in_order) - bool(self._refeeds)) + NUDGE * (bool(breaks) - self._refeeds)
             yield _Option(end, direction, cost, in_order, breaks)
 
     def _barred_directions(self, side: Side) -> set[int]:
@@ -132,6 +132,9 @@ class _Draft:
             return False
         # A refeed breaks the count where it begins. Asking only there spares comparing every page's ink.
         if not self._refeeds and {side.order - self._previous.order} == {self._step} == self._directions:
+            return False
+        stickers = (page.record.sticker for page in (*side.pages, *twin.pages))
+        if len({sticker.value for sticker in stickers if sticker and not sticker.review}) > 1:
             return False
         inks = {a.likeness(b) for a in side.pages for b in twin.pages if a.number == b.number}
         return Likeness.SAME in inks and Likeness.DIFFERENT not in inks

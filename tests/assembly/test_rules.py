@@ -116,6 +116,12 @@ def test_a_repeat_is_no_refeed_without_ink_to_tell_or_on_an_anonymous_form():
     assert len(assemble("A1 A2 A3 A4 A1 A2 A3 A4", booklets(anonymous=True))) == 2
 
 
+def test_neighbours_whose_ink_looks_alike_are_still_told_apart():
+    (file,) = records("A1 A2 A3 A4 B1 B2 B3 B4 C1 C2 C3 C4")
+    alike = [replace(record, fingerprint=str(record.page)) for record in file]
+    assert summary(assemble([alike])) == [A, B, "complete C1 C2 C3 C4"]
+
+
 def test_a_scanner_that_drops_blank_pages_leaves_tests_complete():
     tests = assemble("A1 A2 A3 B1 B2 B3 _", booklets(optional=(4,)))
     assert [(test.status, len(test.pages)) for test in tests] == [("complete", 3), ("complete", 4)]
