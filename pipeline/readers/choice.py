@@ -26,12 +26,13 @@ UNCLEAR = "A mark is unclear."
 STRAY = "Something is written beside the options."
 
 STROKES = {Mark.FILL: Stroke.FILL, Mark.CROSS: Stroke.CROSS}
-# Against the darkest mark beside it, a mark fainter than this share is rubbed out.
-ERASED = 0.42
+# Against the darkest mark beside it, a mark fainter than the first share is rubbed out. Where one answer is asked
+# for, so probably is one below the second, but a person decides.
+ERASED, DOUBTFUL_SECOND = 0.42, 0.68
 # Against the sheet's pen, a chosen mark fainter than this share may be rubbed out.
 DOUBTFUL = 0.42
 # Below this darkness a smudge is no more than show-through.
-FAINTEST_MARK = 0.1
+FAINTEST_MARK = 0.08
 LEAST_CONFIDENCE = 0.8
 
 
@@ -52,7 +53,15 @@ class Seen:
 
     def standing(self, mark: Mark) -> list[int]:
         """The options with a mark that is not rubbed out."""
-        return [index for index in self.with_mark(mark) if self.sights[index].darkness >= ERASED * self.darkest]
+        least = (DOUBTFUL_SECOND if self.field.select == "one" and mark is Mark.FILL else ERASED) * self.darkest
+        return [index for index in self.with_mark(mark) if self.sights[index].darkness >= least]
+
+    @property
+    def smudges(self) -> list[int]:
+        """The options that show what seems a rubbed-out mark, the darkest first."""
+        rubbed = {*self.with_mark(Mark.ERASED, Mark.FILL)} - {*self.standing(Mark.FILL)}
+        visible = [index for index in rubbed if self.sights[index].darkness > FAINTEST_MARK]
+        return sorted(visible, key=lambda index: -self.sights[index].darkness)
 
     @property
     def stroke(self) -> Stroke | None:
@@ -94,7 +103,7 @@ def _decide(seen: Seen, marker: Marker, overlay: Overlay) -> Reading:
     field, convention = seen.field, Stroke(seen.field.marking)
     fills, crosses = map(seen.standing, STROKES)
     stroke = (marker.habit or convention) if fills and crosses else seen.stroke
-    chosen = (fills if stroke is Stroke.FILL else crosses) or seen.with_mark(Mark.RING)
+    chosen = (fills if stroke is Stroke.FILL else crosses) or seen.with_mark(Mark.RING) or seen.smudges[:1]
     withdrawn = [Mark.CROSSED_FILL, Mark.FILL] if convention is stroke is Stroke.CROSS else [Mark.CROSSED_FILL]
     confidence = prod(_sureness(seen, index, chosen, withdrawn) for index in range(len(seen.sights)))
 
@@ -135,13 +144,10 @@ def _has_faint_mark(seen: Seen, chosen: Sequence[int], pen: float) -> bool:
     """An erasure is certain only where a darker mark has taken its place."""
     if any(seen.sights[index].darkness < DOUBTFUL * pen for index in chosen):
         return True
-    rubbed = [seen.sights[index] for index in seen.with_mark(Mark.ERASED, Mark.FILL) if index not in chosen]
-    rubbed = [sight for sight in rubbed if sight.mark is Mark.ERASED or sight.darkness < ERASED * seen.darkest]
-    if not chosen:
-        return any(sight.darkness > FAINTEST_MARK for sight in rubbed)
-    if seen.field.select == "many" and any(sight.mark is Mark.FILL for sight in rubbed):
+    smudges = [seen.sights[index] for index in seen.smudges]
+    if seen.field.select == "many" and any(sight.mark is Mark.FILL for sight in smudges):
         return True
-    return any(sight.darkness > ERASED * seen.darkest for sight in rubbed)
+    return any(sight.darkness > ERASED * seen.darkest for sight in smudges)
 
 
 def _in_view(seen: Seen, overlay: Overlay, *, answered: bool) -> bool:

@@ -16,6 +16,8 @@ from pipeline.vision.patch import PX_PER_MM, Image, Patch
 FAINTEST_INK, LEAST_INK_MM2 = 28, 0.5
 # and their bare paper is no darker than the first figure, nor darker than the field's lightest by the second.
 DARKEST_PAPER, LEAST_DARKENING = 45, 10
+# The quantile of an option's ink that counts as the mark's darkness. A cross covers little of it.
+DARKNESS_AT = {Mark.CROSS: 0.98, Mark.FILL: 0.75}
 SURE_EMPTY = 0.99999
 
 
@@ -34,7 +36,7 @@ class _Option:
     box: Box
     around: tuple[slice, slice]
     middle: tuple[slice, slice]
-    bare: Image  # which pixels of the middle have no print
+    bare: Image  # which pixels of the middle are clear of print
 
 
 class Options:
@@ -42,11 +44,12 @@ class Options:
 
     def __init__(self, blank: Blank, boxes: Sequence[Box]) -> None:
         self.window = blank.window(Box.around(scaled(box, OPTION_SPAN) for box in boxes))
-        self._options = []
+        self._options, widened = [], cv2.dilate(self.window.print, np.ones((3, 3), np.uint8))
         for box in boxes:
             middle = self.window.slices(scaled(box, 0.85))
-            printed = self.window.print[middle]
-            bare = (printed - printed.min() <= FAINTEST_INK).view(np.uint8)
+            printed = widened[middle]
+            barest = max(int(printed.min()) + FAINTEST_INK, np.sort(printed, axis=None)[printed.size // 8])
+            bare = (printed <= barest).view(np.uint8)
             self._options.append(_Option(box, self.window.slices(scaled(box, OPTION_SPAN)), middle, bare))
 
     def look_at(self, patch: Patch) -> list[Sight]:
@@ -65,5 +68,4 @@ def _look_closely(patch: Patch, option: _Option) -> Sight:
     chances = dict(zip(Mark, models.load("marks").chances(option_view(patch, option.box))[0].tolist(), strict=True))
     mark = max(chances, key=chances.__getitem__)
     ink = np.sort(patch.ink[option.middle][option.bare > 0])
-    # A cross covers little of its option, so only its very darkest pixels are the pen's.
-    return Sight(mark, chances, int(ink[int(len(ink) * (0.98 if mark is Mark.CROSS else 0.85))]) / 255)
+    return Sight(mark, chances, int(ink[int(len(ink) * DARKNESS_AT.get(mark, 0.6))]) / 255)

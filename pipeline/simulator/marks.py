@@ -48,8 +48,11 @@ def tick(box: Box, rng: Generator) -> Points:
     if rng.random() < 0.25:  # a bare slash
         start = foot = foot + rng.uniform(0.1, 0.6) * np.array([-1, 0.7])
         end = foot + rng.uniform(1.7, 3) * rng.normal((0.72, -0.7), 0.06)
+    elif rng.random() < 0.2:  # a flourish that runs through the next option
+        end = foot + rng.uniform(3, 6.5) * rng.normal((0.4, -0.9), 0.12)
     start, foot, end = _centre(box) + np.array([start, foot, end]) * _radii(box)
-    return np.vstack([polyline([start, foot]), stroke(foot, end, rng)])
+    back = [stroke(end, foot + rng.normal(0, 0.3, 2) * _radii(box), rng, 0.08)] if rng.random() < 0.15 else []
+    return np.vstack([polyline([start, foot]), stroke(foot, end, rng), *back])
 
 
 def ring(box: Box, rng: Generator) -> Points:

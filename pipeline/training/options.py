@@ -12,7 +12,7 @@ from pipeline.simulator import marks
 from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen, curve, loop, tooth
 from pipeline.training.capture import capture, paper, px
 from pipeline.training.type import write
-from pipeline.vision.patch import Image, slices
+from pipeline.vision.patch import Image, Patch, slices
 
 ROWS, COLUMNS = 3, 4
 MARKS = (Mark.FILL, Mark.CROSS, Mark.CROSSED_FILL, Mark.RING, Mark.ERASED)
@@ -46,13 +46,32 @@ def options(rng: Generator) -> list[tuple[Image, str]]:
     if rng.random() < 0.05:  # a stroke across the page
         (height, width), level = np.array(ink.shape) / px(1)[0], rng.uniform(0, 1, 4)
         pen.draw(ink, curve(np.column_stack([np.linspace(0, width, 4), height * (level[0] + level / 6)])), rng)
+    if rng.random() < 0.12:
+        _jitter(grid.printed, rng)
     darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.45 + 2 * pen.width)
     patch = capture(grid.blank, ink, rng, darkness=darkness, printed=grid.printed, slip=0.14)
     zoned = [
         scaled(box._replace(x=box.x + rng.normal(0, 0.1), y=box.y + rng.normal(0, 0.1)), rng.normal(1, 0.06))
         for box in grid.boxes
     ]
-    return [(option_view(patch, box), mark.value) for box, mark in zip(zoned, made, strict=True)]
+    # An erasure that the scan does not show is none.
+    shown = [
+        Mark.NONE if mark is Mark.ERASED and not _smudged(patch, box) else mark
+        for box, mark in zip(grid.boxes, made, strict=True)
+    ]
+    return [(option_view(patch, box), mark.value) for box, mark in zip(zoned, shown, strict=True)]
+
+
+def _jitter(printed: Image, rng: Generator) -> None:
+    """The ragged outlines of a sheet that shook in the feeder."""
+    for top in rng.integers(len(printed), size=len(printed) // 12):
+        rows = printed[top : top + rng.integers(1, 5)]
+        rows[:] = np.roll(rows, rng.integers(-4, 5), axis=1)
+
+
+def _smudged(patch: Patch, box: Box) -> bool:
+    area = patch.slices(scaled(box, 0.7))
+    return bool(np.percentile(patch.ink[area], 25) > patch.print[area].min() + 9)
 
 
 def _mark(grid: Grid, ink: Image, box: Box, mark: Mark, pen: Pen, rng: Generator) -> None:
@@ -110,7 +129,7 @@ def _leave_trace(grid: Grid, ink: Image, box: Box, pen: Pen, rng: Generator) -> 
 
 
 def _grid(rng: Generator) -> Grid:
-    height = rng.uniform(2.8, 7.2)
+    height = rng.uniform(2.8, 7.2) if rng.random() < 0.8 else rng.uniform(2.8, 3.8)
     width = height * (1 if rng.random() < 0.7 else rng.uniform(1, 1.6))
     square = rng.random() < 0.5
     touching = square and rng.random() < 0.35
@@ -122,7 +141,7 @@ def _grid(rng: Generator) -> Grid:
         for column in range(COLUMNS)
     ]
     weight, tone = int(rng.integers(2, 6)), int(rng.choice([255, 255, 255, 170]))
-    lettered, ruled, captioned = rng.random(3) < (0.4, 0.35, 0.5)
+    lettered, ruled, captioned = rng.random(3) < (0.45, 0.35, 0.5)
     font = int(rng.integers(1000))
     for box in boxes:
         left, top, right, bottom = px(box.x, box.y, box.x + width, box.y + height)

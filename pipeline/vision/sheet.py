@@ -53,7 +53,11 @@ class Sheet:
     def streaks(self) -> list[tuple[Image, float]]:
         """What dirt on the glass drew, as one row or one column of ink, with its scale."""
         ink, scale = self._levels[0], 0.5**self._first_level
-        down, across = (_streak_profile(turned, self._px_per_mm) for turned in (ink, ink.T))
+        (height, width), count = ink.shape, STREAK_BANDS * BAND_PROBES
+        rows, columns = (
+            cv2.resize(ink, size, interpolation=cv2.INTER_NEAREST) for size in ((width, count), (count, height))
+        )
+        down, across = (_streak_profile(probes, self._px_per_mm) for probes in (rows, cv2.transpose(columns)))
         return [(profile, scale) for profile in (down[np.newaxis], across[:, np.newaxis]) if profile.any()]
 
     def is_blank(self) -> bool:
@@ -92,8 +96,7 @@ def ink_of(grey: Image, px_per_mm: float) -> Image:
     return cv2.bitwise_not(cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255))
 
 
-def _streak_profile(ink: Image, px_per_mm: float) -> Image:
-    probes = ink[np.linspace(0, len(ink) - 1, STREAK_BANDS * BAND_PROBES).astype(int)]
+def _streak_profile(probes: Image, px_per_mm: float) -> Image:
     bands = cv2.resize(probes, (probes.shape[1], STREAK_BANDS), interpolation=cv2.INTER_AREA)
     around = cv2.morphologyEx(bands, cv2.MORPH_OPEN, np.ones((1, round(WIDEST_STREAK_MM * px_per_mm) + 1), np.uint8))
     darker = cv2.subtract(bands, around) > STREAK_INK
