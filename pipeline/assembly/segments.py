@@ -72,7 +72,8 @@ class _Draft:
         self._seen = dict.fromkeys(first.numbers, first)
         self._missing = sum(1 << rank for rank, page in enumerate(booklet.required) if page not in first.numbers)
         self._newest = self._previous = first
-        self._length, self._step, self._refeeds = 1, 0, 0
+        self._length, self._step = 1, 0
+        self._refeeds = self._restarts = 0  # sheets that were fed again, and stretches of them
         self._directions = set(DIRECTIONS)
         self._breaks: dict[int, tuple[int, ...]] = dict.fromkeys(DIRECTIONS, ())
         self._rescan: tuple[int, ...] = ()  # where sheets seen again in a later file begin, if nothing new follows
@@ -89,6 +90,7 @@ class _Draft:
         elif barred >= (self._directions or set(DIRECTIONS)):
             self._rescan = self._rescan or (self._length,)
         self._refeeds += not is_new
+        self._restarts += not is_new and self._previous is self._newest
         self._length, self._step, self._previous = self._length + 1, side.order - self._previous.order, side
         return True
 
@@ -98,8 +100,8 @@ class _Draft:
             in_order = direction in self._directions
             own_way = -direction if self._directions == {-direction} else direction
             breaks = tuple(sorted({*self._breaks[own_way], *self._rescan}))
-            # To part sheets from their twins would be a mishap too, but only one: ink alone must not outweigh order.
-            cost = MISHAP * (gaps + (not in_order) - bool(self._refeeds)) + NUDGE * (bool(breaks) - self._refeeds)
+            # To part sheets from their twins would be a mishap too, one for each stretch of them.
+            cost = MISHAP * (gaps + (not in_order) - self._restarts) + NUDGE * (bool(breaks) - self._refeeds)
             yield _Option(end, direction, cost, in_order, breaks)
 
     def _barred_directions(self, side: Side) -> set[int]:
