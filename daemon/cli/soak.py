@@ -21,4 +21,5 @@ def command(pages: int, workers: int | None) -> None:
         speed = (after.pages - before.pages) / (after.seconds - before.seconds)
         figures = (speed, *cpu_ms_per_page(before, after), after.daemon_mb, after.worker_mb)
         click.echo(_ROW.format(after.pages, *(f"{figure:.1f}" for figure in figures)))
-    judge(outcome.faults, "Every test is complete and published, and memory and CPU time stayed flat.")
+    click.echo(f"Tests that wait for a person: {outcome.held}.")
+    judge(outcome.faults, "Every booklet was published as one test, and memory and CPU time stayed flat.")

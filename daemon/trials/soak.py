@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from daemon.store.tests import Result
 from daemon.trials.rig import Broker, Daemon, Subscriber, wait_for, workshop
 from daemon.trials.stacks import DPI, Mishap, scanned, write_files
 from pipeline.authoring.description import Description
@@ -48,6 +49,7 @@ class Sample:
 @dataclass(frozen=True)
 class Outcome:
     samples: list[Sample]
+    held: int  # tests that wait for a person
     faults: list[str]
 
 
@@ -61,9 +63,26 @@ def soak(pages: int, workers: int) -> Outcome:
         with daemon:
             samples = list(_follow(daemon, tests, pack.page_count))
             wait_for("the receipts", lambda: daemon.is_done_with(tests) and daemon.status()["outbox"] == 0)
-        found = sorted((result["candidate"] or "", result["status"]) for result in subscriber.current().values())
-    all_right = found == [(_candidate(number), "complete") for number in range(tests)]
-    return Outcome(samples, [*_drift(samples), *([] if all_right else ["not every candidate has one complete test"])])
+        results = list(subscriber.current().values())
+    held = sum(result["status"] != "complete" for result in results)
+    return Outcome(samples, held, [*_drift(samples), *_misassembled(results, tests)])
+
+
+def _misassembled(results: Sequence[Result], tests: int) -> Iterator[str]:
+    booklets = []
+    for result in results:
+        places = [_place(page["file"], page["frame"]) for page in result["pages"]]
+        booklets.append(number := places[0] // PAGES)
+        if places != list(range(number * PAGES, (number + 1) * PAGES)):
+            yield f"booklet {number} has the pages {places}"
+        if result["candidate"] not in (None, _candidate(number)):
+            yield f"booklet {number} was given to {result['candidate']}"
+    if sorted(booklets) != list(range(tests)):
+        yield f"{tests} booklets were scanned, but the {len(results)} results that came over MQTT are not one for each"
+
+
+def _place(file: str, frame: int) -> int:
+    return (int(Path(file).stem.removeprefix("scan_")) - 1) * PAGES_PER_FILE + frame
 
 
 def _candidate(number: int) -> str:
