@@ -1,5 +1,6 @@
 """How real scanners and real folders behave."""
 
+import errno
 import hashlib
 import io
 import os
@@ -63,6 +64,31 @@ def test_file_that_breaks_off_after_whole_pages_is_not_taken_for_a_shorter_one(b
     bench.settle()
     bench.drop("scan.tif", tiff(a.pages + b.pages[:1])[:-2000])
     assert outline(bench.settle()) == [*whole(a), (None, "erroneous", 1)]
+
+
+def test_locked_file_is_reported_and_read_once_it_is_released(bench, a, monkeypatch):
+    def open_unless_locked(path, *more, os_open=os.open, **options):
+        if str(path).endswith("scan.tif"):
+            raise OSError(errno.EBUSY, "Device or resource busy")
+        return os_open(path, *more, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", open_unless_locked)
+        bench.start(patience_seconds=0.3).drop("scan.tif", a.pages)
+        (locked,) = bench.until(lambda: bench.results)
+        bench.turn_for(2.5)  # it is tried again and again
+        assert (bench.results, "resource busy" in locked["faults"][0]["message"]) == ([locked], True)
+    bench.until(lambda: outline(bench.results) == whole(a))
+
+
+def test_inbox_that_may_not_be_written_keeps_its_files_and_counts_them_once(bench, a, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(type(bench.inbox), "rename", refuse)
+    bench.start(remove_after_seconds=0.1).drop("scan.tif", a.pages)
+    bench.until(lambda: bench.alarms == ["Scans cannot be removed from the inbox"])
+    assert outline(bench.start().settle()) == whole(a)
 
 
 def test_two_empty_files_are_two_lost_scans(bench):
