@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -31,6 +32,8 @@ T = TypeVar("T")
 LOOPBACK = "127.0.0.1"
 # Generous, for a small box that is busy with other work.
 PATIENCE_SECONDS = 180
+# Below those that the kernel gives to clients, one of which could take a port while its server restarts.
+PORTS = range(20_000, 32_000)
 
 
 def wait_for(what: str, condition: Callable[[], T | None], seconds: float = PATIENCE_SECONDS) -> T:
@@ -43,8 +46,9 @@ def wait_for(what: str, condition: Callable[[], T | None], seconds: float = PATI
 
 
 def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
+    while True:
+        with suppress(OSError), socket.create_server((LOOPBACK, secrets.choice(PORTS))) as probe:
+            return int(probe.getsockname()[1])
 
 
 @contextmanager

@@ -72,7 +72,9 @@ def start(config: Config, folder: DataFolder, health: Health) -> Address:
             config.listen, family=socket.AF_INET6 if ":" in config.listen.host else socket.AF_INET
         )
     except OSError as error:
-        raise ConfigError(f"listen: {config.listen} cannot be used: {error.strerror}") from error
+        raise ConfigError(
+            f"listen: {config.listen} cannot be used: {str(error.strerror).partition(' (')[0]}"
+        ) from error
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     app = create_app(config, folder, health)
     server = create_server(app, sockets=[listener], ident="gradebox", clear_untrusted_proxy_headers=False)
