@@ -19,8 +19,13 @@ def _printed_copy(side: Side) -> str | None:
 
 
 def _copy_by_place(sides: Sequence[Side], index: int, booklet: Booklet) -> str | None:
-    """The copy in whose unbroken sequence the side lies: between two of its sides, or at its very start or end."""
+    """The copy in whose unbroken sequence the side lies: between two of its sides, or at its very start or end.
+
+    That is a guess, so it is made only for a side that holds nothing of its writer's.
+    """
     side = sides[index]
+    if any(page.record.readings or page.record.sticker for page in side.pages):
+        return None
     before = sides[index - 1] if index and not side.after_strangers else None
     after = sides[index + 1] if index + 1 < len(sides) and not sides[index + 1].after_strangers else None
     for inner, outer in ((before, after), (after, before)):

@@ -30,7 +30,7 @@ def two_passes(first: Page) -> Fault:
 
 
 def unread_copy(page: Page) -> Fault:
-    message = f"The code on {page.where} cannot be read, so its booklet is not known. Scan it again with its booklet."
+    message = f"The code on {page.where} cannot be read, so its booklet is not known. Find the sheet and check it."
     return Fault("unread-copy", Severity.ERROR, message)
 
 

@@ -104,6 +104,14 @@ def test_a_lone_page_completes_its_test_by_its_serial():
     assert summary(assemble(records("A1 A2 A4 | A3", copy="17"), booklets(copies=True))) == [A]
 
 
+def test_a_page_whose_serial_is_unread_is_placed_only_if_it_holds_no_answer():
+    (file,) = records("A1 A2 A3 A4", copy="17")
+    file[3] = replace(file[3], copy=None)
+    assert summary(assemble([file], booklets(copies=True))) == ["incomplete A1 A2 A3", "erroneous A4"]
+    file[3] = replace(file[3], readings={})
+    assert [(test.status, len(test.pages)) for test in assemble([file], booklets(copies=True))] == [("complete", 4)]
+
+
 def test_two_scans_that_are_read_differently_go_to_review():
     files = records("A1 A2 A3 A4 | A1 A2 A3 A4")
     files[1][2] = replace(files[1][2], readings={"q3": Reading("other", 1.0)})
