@@ -24,7 +24,7 @@ def _copy_by_place(sides: Sequence[Side], index: int, booklet: Booklet) -> str |
     That is a guess, so it is made only for a side that holds nothing of its writer's.
     """
     side = sides[index]
-    if any(page.record.readings or page.record.sticker for page in side.pages):
+    if any(zone.page in side.numbers for zone in booklet.pack.exam.zones().values()):
         return None
     before = sides[index - 1] if index and not side.after_strangers else None
     after = sides[index + 1] if index + 1 < len(sides) and not sides[index + 1].after_strangers else None

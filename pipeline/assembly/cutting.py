@@ -18,7 +18,10 @@ STRANGERS_PER_RUN = 32
 
 
 def cut(stack: Sequence[Page], booklets: Mapping[str, Booklet]) -> list[Run]:
-    """Every page lands in one run, except blank backs and the pages of exams that are not in `booklets`."""
+    """Every page lands in one run, except blank backs and the pages of exams that are not in `booklets`.
+
+    It must not look at a record's readings or placement, which the daemon leaves out to save memory.
+    """
     printed = [page for page in stack if page.record.kind is not Kind.BLANK]
     runs: list[Run] = []
     for exam, sides in _sides_by_exam(printed, booklets).items():

@@ -27,8 +27,9 @@ def ink_by_name():
 
 
 @cache
-def booklets(pages=4, copies=False, anonymous=False, optional=()):
+def booklets(pages=4, copies=False, anonymous=False, optional=(), unanswered=()):
     zone = {"box": [10, 10, 50, 10]}
+    answered = [page for page in range(1, pages + 1) if page not in unanswered]
     exam = {
         "format": 1,
         "id": "X",
@@ -36,7 +37,7 @@ def booklets(pages=4, copies=False, anonymous=False, optional=()):
         "page_size": [210, 297],
         "page_code": "{exam}/{page}/{copy}" if copies else "{exam}/{page}",
         "candidate": None if anonymous else {"barcode": {"page": 1, **zone}},
-        "fields": [{"id": f"q{page}", "type": "number", "page": page, **zone} for page in range(1, pages + 1)],
+        "fields": [{"id": f"q{page}", "type": "number", "page": page, **zone} for page in answered],
     }
     return {"X": Booklet(Pack(Exam.model_validate(exam), (), pages, "v1"), frozenset(optional))}
 

@@ -109,7 +109,8 @@ def test_a_page_whose_serial_is_unread_is_placed_only_if_it_holds_no_answer():
     file[3] = replace(file[3], copy=None)
     assert summary(assemble([file], booklets(copies=True))) == ["incomplete A1 A2 A3", "erroneous A4"]
     file[3] = replace(file[3], readings={})
-    assert [(test.status, len(test.pages)) for test in assemble([file], booklets(copies=True))] == [("complete", 4)]
+    (test,) = assemble([file], booklets(copies=True, unanswered=(4,)))
+    assert (test.status, len(test.pages)) == ("complete", 4)
 
 
 def test_two_scans_that_are_read_differently_go_to_review():
