@@ -24,11 +24,12 @@ LEAST_HEIGHT_MM = 2.2
 FAINTEST_INK = 40
 # Specks of dust are shorter, and hold less ink, than the shortest stroke.
 SHORTEST_STROKE_MM = 1.3
-LEAST_STROKE_PX = 10
+LEAST_STROKE_PX, LEAST_CHARACTER_PX = 10, 40
 # A stroke belongs to the box that holds this share of it.
 OWNED_SHARE = 0.35
 # Rejoins the halves of a stroke that crosses the printed line.
-BRIDGE, BRIDGE_ASLANT = np.ones((9, 1), np.uint8), np.ones((7, 9), np.uint8)
+BRIDGE, BRIDGE_ASLANT = np.ones((9, 1), np.uint8), np.ones((7, 7), np.uint8)
+RULE = np.ones((1, 15), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writ
     if peak < FAINTEST_INK:
         return None
     mask = (patch.added > np.clip(0.4 * peak, 0.75 * FAINTEST_INK, 1.25 * FAINTEST_INK)).view(np.uint8)
-    hidden = cv2.dilate(mask, BRIDGE_ASLANT) & (cv2.dilate(patch.print, PRINT_SLACK) > FAINTEST_INK).view(np.uint8)
+    ruled = cv2.dilate(cv2.morphologyEx(patch.print, cv2.MORPH_OPEN, RULE), PRINT_SLACK) > FAINTEST_INK
+    hidden = cv2.dilate(mask, BRIDGE_ASLANT) & ruled.view(np.uint8)
     count, groups = cv2.connectedComponents(cv2.dilate(mask, BRIDGE) | hidden)
     rows, columns = np.nonzero(mask)
     group = groups[rows, columns]
@@ -80,6 +82,9 @@ def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writ
     own_share = share_in(box)
     their_share = np.max([np.zeros(count), *map(share_in, neighbours)], axis=0)
     own = [index for index in strokes if own_share[index] >= max(OWNED_SHARE, their_share[index])]
+    # Writing that is joined to a neighbour's still lies in this box, which must not pass for blank.
+    shared = not own
+    own = own or [index for index in strokes if own_share[index] * sizes[index] >= LEAST_CHARACTER_PX]
     if not own:
         return None
     within = Box.around(extents[index] for index in own)
@@ -89,7 +94,7 @@ def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writ
     owned = np.isin(group, own + beyond)
     extent = bounds(owned)
     cut_off = columns[owned].min() == 0 or columns[owned].max() == mask.shape[1] - 1
-    spills = bool(cut_off) or any(not extents[index].overlaps(within) for index in beyond)
+    spills = shared or bool(cut_off) or any(not extents[index].overlaps(within) for index in beyond)
     darkness = int(np.percentile(patch.ink[rows[owned], columns[owned]], 85))
     if foreign:
         theirs = cv2.dilate(np.isin(groups, foreign).view(np.uint8), np.ones((3, 3), np.uint8))

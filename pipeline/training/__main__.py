@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from pipeline import models
 from pipeline.training.calibrate import choose_temperature, choose_threshold
-from pipeline.training.fit import examples, fit, quantise
+from pipeline.training.fit import ROUND, examples, fit, quantise
 from pipeline.training.tasks import TASKS
 
 TYPICAL_EXAMPLES = 600
@@ -36,16 +36,22 @@ def train(
     cv2.setNumThreads(1)
     task = TASKS[name]
     count = count or task.examples
+    task = replace(task, examples=count, polishing=task.polishing * count // task.examples // ROUND * ROUND)
     sources = task.sources(handwriting)
     precision = "mixed_bfloat16" if bfloat16 else "float32"
-    network = fit(task, sources.fitted, count, seed, checkpoints / f"{name}-{count}-{seed}", precision)
+    network = fit(task, sources, seed, checkpoints / f"{name}-{count}-{seed}", precision)
     rng = np.random.default_rng([seed, count])
     model = models.Model(out / f"{name}.tflite", task.alphabet)
     out.mkdir(parents=True, exist_ok=True)
     model.file.write_bytes(quantise(network, examples(sources.fitted, TYPICAL_EXAMPLES, rng)))
     held_out = min(count, HELD_OUT_EXAMPLES)
     model = replace(model, temperature=choose_temperature(model, examples(sources.held_out, held_out // 3, rng)))
-    card = {"alphabet": task.alphabet, "examples": count, "seed": seed, "temperature": model.temperature}
+    card = {
+        "alphabet": task.alphabet,
+        "examples": count + task.polishing,
+        "seed": seed,
+        "temperature": model.temperature,
+    }
     if sources.answers:
         answers, allowed = sources.answers
         card |= asdict(choose_threshold(model, examples(answers, held_out, rng), allowed))

@@ -32,7 +32,9 @@ def capture(
         streak = add_streak(page, rng)
         if rng.random() < 0.9:  # a streak that was noticed counts as print
             blank = cv2.max(blank, streak)
-    scanned = _digitise(page, rng, darkness)
+    # A page is never scanned quite straight, which leaves steps in its lines.
+    skew = rng.normal(0, 1.2) * (rng.random() < 0.6)
+    scanned = _turned(_digitise(_turned(page, skew), rng, darkness), -skew)
     shift = rng.normal(0, slip * rng.uniform(0.3, 1.5), 2) * len(scanned) / height * PX_PER_MM
     scanned = resample(scanned, shift[0], shift[1], scanned.shape[1], scanned.shape[0], (width, height))
     reference = cv2.resize(blank, (width, height), interpolation=cv2.INTER_AREA)
@@ -40,6 +42,12 @@ def capture(
         reference = cv2.GaussianBlur(reference, (0, 0), rng.uniform(0.4, 1))
         reference = cv2.convertScaleAbs(reference, alpha=rng.uniform(0.75, 1.5))
     return Patch(Box(0, 0, width / PX_PER_MM, height / PX_PER_MM), reference, scanned)
+
+
+def _turned(image: Image, degrees: float) -> Image:
+    height, width = image.shape
+    matrix = cv2.getRotationMatrix2D((width / 2 - 0.5, height / 2 - 0.5), degrees, 1)
+    return cv2.warpAffine(image, matrix, (width, height)) if degrees else image
 
 
 def _toner(blank: Image, rng: Generator) -> Image:

@@ -13,13 +13,13 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from pipeline.models import pad
-from pipeline.training.tasks import Example, Source, Task
+from pipeline.training.tasks import Example, Source, Sources, Task
 from pipeline.vision.patch import Image
 
 T = TypeVar("T")
 
 BATCH = 32
-LEARNING_RATE = 2.5e-3
+LEARNING_RATE, POLISHING_RATE = 2.5e-3, 4e-4
 # Examples are made, shuffled and learnt in rounds of this many, with a checkpoint after each.
 ROUND = 16_000
 # Keeps the scores in a narrow range, which int8 then covers in fine steps.
@@ -34,15 +34,24 @@ def examples(source: Callable[[Generator], list[T]], count: int, rng: Generator)
     return list(islice(endless(), count))
 
 
-def fit(task: Task, source: Source, count: int, seed: int, checkpoints: Path, precision: str) -> Any:
+def fit(task: Task, sources: Sources, seed: int, checkpoints: Path, precision: str) -> Any:
     """The fitted network. A run that was stopped goes on from its last checkpoint."""
     keras.utils.set_random_seed(seed)
     keras.mixed_precision.set_global_policy(precision)
     network = task.network(len(task.alphabet))
+    _run(network, task.alphabet, sources.fitted, task.examples, LEARNING_RATE, seed, checkpoints)
+    if task.polishing:
+        folder = checkpoints / f"polishing-{task.polishing}"
+        _run(network, task.alphabet, sources.polishing, task.polishing, POLISHING_RATE, seed + 1, folder)
+    keras.mixed_precision.set_global_policy("float32")
+    exact = task.network(len(task.alphabet))
+    exact.set_weights(network.get_weights())
+    return exact
+
+
+def _run(network: Any, alphabet: str, source: Source, count: int, peak: float, seed: int, checkpoints: Path) -> None:
     steps, warm_up = count // BATCH, min(300, count // BATCH // 10)
-    rate = keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warm_up, 0.002, warmup_target=LEARNING_RATE, warmup_steps=warm_up
-    )
+    rate = keras.optimizers.schedules.CosineDecay(0.0, steps - warm_up, 0.002, warmup_target=peak, warmup_steps=warm_up)
     optimizer = keras.optimizers.AdamW(rate, weight_decay=0.04, global_clipnorm=5.0)
     optimizer.exclude_from_weight_decay(var_names=["gamma", "beta", "bias"])
     optimizer.build(network.trainable_variables)
@@ -55,15 +64,11 @@ def fit(task: Task, source: Source, count: int, seed: int, checkpoints: Path, pr
         for start in range(int(rounds_done) * ROUND, count, ROUND):
             rng = np.random.default_rng([seed, start])
             made = examples(source, min(ROUND, count - start), rng)
-            losses = [step(*batch) for batch in _batches(made, task.alphabet, rng)]
+            losses = [step(*batch) for batch in _batches(made, alphabet, rng)]
             rounds_done.assign_add(1)
             manager.save()
             progress.set_postfix(loss=f"{np.median(losses):.4f}", refresh=False)
             progress.update(len(made))
-    keras.mixed_precision.set_global_policy("float32")
-    exact = task.network(len(task.alphabet))
-    exact.set_weights(network.get_weights())
-    return exact
 
 
 def quantise(network: Any, typical: list[Example]) -> bytes:

@@ -19,8 +19,6 @@ from pipeline.training.capture import capture, paper, px
 from pipeline.training.handwriting import Collection, Specimen
 from pipeline.vision.patch import Image, Points, added_ink
 
-# The share of lines in the simulator's own styles, which fill in what the real writers lack.
-SYNTHETIC_SHARE = 0.24
 # Characters that nobody would take for a digit.
 NOT_DIGITS = "AEFHKMNRVWXPU+=?%xx"
 # Pairs of digits whose overlay still looks like one digit, so it cannot be labelled as overwritten.
@@ -31,9 +29,27 @@ Source = Callable[[str], Points]
 
 
 @dataclass(frozen=True)
+class Mix:
+    """How hard the lines are."""
+
+    synthetic: float  # the share in the simulator's own styles, which fill in what the real writers lack
+    bending: float  # how far hands are slanted, stretched and bent, from 0 to 1
+    spoilt: float  # the share that must go to review
+    points: float  # the share of numbers with a decimal point
+    awkward: float  # the share of the most awkward lines that is kept: tiny, crowded, or with a half-hidden point
+
+
+HARD = Mix(synthetic=0.24, bending=1, spoilt=0.08, points=0.26, awkward=1)
+# Closer to what candidates write, so that the model's doubts end up in proportion to theirs.
+GENTLE = Mix(synthetic=0.16, bending=0.7, spoilt=0.04, points=0.16, awkward=0.25)
+# Real hands as they are, to calibrate on.
+ORDINARY = Mix(synthetic=0, bending=0.15, spoilt=0, points=0.16, awkward=0.1)
+
+
+@dataclass(frozen=True)
 class Lines:
     collections: Sequence[Collection]
-    ordinary: bool = False  # only real hands, hardly bent and with no corrections: what a calibration should see
+    mix: Mix = HARD
 
     def number(self, rng: Generator) -> tuple[Writing, str] | None:
         hand, redrawn = self._hand(rng)
@@ -46,21 +62,21 @@ class Lines:
             length = rng.choice(8, p=[0.14, 0.22, 0.25, 0.21, 0.13, 0.03, 0.01, 0.01]) + 1
             digits = [str(digit) for digit in rng.integers(10, size=length)]
             pieces = [(digit, source(digit)) for digit in digits]
-        if rng.random() < (0.26 if len(pieces) > 1 else 0.03):
+        if rng.random() < self.mix.points / (1 if len(pieces) > 1 else 9):
             place = rng.integers(1, len(pieces)) if len(pieces) > 1 and rng.random() < 0.95 else 0
             pieces.insert(place, (".", sign(".,"[rng.integers(2)], rng)))
         if rng.random() < 0.17:
             pieces.insert(0, ("-", sign("-", rng)))
-        if rng.random() < 0.08 and not self.ordinary:
+        if rng.random() < self.mix.spoilt:
             pieces = _spoil_number(pieces, source, hand, rng)
-        return _write(pieces, hand, redrawn, rng, boxed=rng.random() < (0.6 if len(pieces) == 1 else 0.2))
+        return _write(pieces, hand, redrawn, rng, self.mix, boxed=rng.random() < (0.6 if len(pieces) == 1 else 0.2))
 
     def letter(self, rng: Generator) -> tuple[Writing, str] | None:
         hand, redrawn = self._hand(rng)
         source = self._source(string.ascii_uppercase, hand, redrawn, rng)
         # Early letters are what exams use, so they get half of the lines.
         first, second = (string.ascii_uppercase[rng.integers(rng.choice([8, 26, 26]))] for _ in range(2))
-        pieces, mishap = [(first, source(first))], rng.random() + self.ordinary
+        pieces, mishap = [(first, source(first))], rng.random() * HARD.spoilt / (self.mix.spoilt or 1e-9)
         if mishap < 0.04:
             pieces = [_cancelled(pieces, hand, rng), (second, source(second))][: rng.integers(1, 3)]
         elif mishap < 0.06:
@@ -69,12 +85,13 @@ class Lines:
             pieces = [(ILLEGIBLE, glyph(rng.choice(list("?+=%34")), int(rng.integers(9)), rng))]
         elif mishap < 0.08 and first != second and not {first, second} & set("BCEFILOP"):
             pieces = [(ILLEGIBLE, np.vstack([source(first), source(second)]))]
-        return _write(pieces, hand, redrawn, rng, boxed=rng.random() < 0.75)
+        return _write(pieces, hand, redrawn, rng, self.mix, boxed=rng.random() < 0.75)
 
     def _hand(self, rng: Generator) -> tuple[Hand, bool]:
         """Also whether the strokes are redrawn with a pen, or keep the thickness that they were scanned with."""
-        hand, redrawn = Hand.pick(rng), rng.random() < 0.75
-        return (replace(hand, slant=0, width=1, unevenness=0.02), True) if self.ordinary else (hand, redrawn)
+        hand, share = Hand.pick(rng), self.mix.bending
+        gap = max(hand.gap, -0.06) if rng.random() > self.mix.awkward else hand.gap
+        return Hand(share * hand.slant, hand.width**share, gap, share * hand.unevenness), rng.random() < 0.75
 
     @cached_property
     def _strings(self) -> list[list[Specimen]]:
@@ -91,7 +108,7 @@ class Lines:
     def _source(self, characters: str, hand: Hand, redrawn: bool, rng: Generator) -> Source:
         """Characters in one writer's hand."""
         able = [each for each, texts in zip(self.collections, self._texts, strict=True) if texts >= set(characters)]
-        if not able or (rng.random() < SYNTHETIC_SHARE and not self.ordinary):
+        if not able or rng.random() < self.mix.synthetic:
             styles, sloppiness = rng.integers(1000, size=128), rng.uniform(0.15, 0.55)
             return lambda character: hand.shape(glyph(character, styles[ord(character)], rng, sloppiness), rng)
         # Many writers teach more than few, but the few must not drown.
@@ -134,8 +151,11 @@ def _spoil_number(pieces: list[Piece], source: Source, hand: Hand, rng: Generato
     return odd if rng.random() < 0.3 else [*pieces[:place], odd[0], *pieces[place:]]
 
 
-def _write(pieces: list[Piece], hand: Hand, redrawn: bool, rng: Generator, boxed: bool) -> tuple[Writing, str] | None:
-    height = rng.uniform(3, 5) if rng.random() < 0.2 else rng.uniform(4.5, 8.5)
+def _write(
+    pieces: list[Piece], hand: Hand, redrawn: bool, rng: Generator, mix: Mix, boxed: bool
+) -> tuple[Writing, str] | None:
+    awkward = rng.random() < mix.awkward
+    height = rng.uniform(3, 5) if rng.random() < (0.2 if awkward else 0.1) else rng.uniform(4.5, 8.5)
     pitch = rng.uniform(1, 1.6) if len(pieces) > 1 and rng.random() < 0.07 and len(pieces[-1][0]) == 1 else None
     tilt = 0 if pitch else rng.normal(0, 0.025)
     glyphs = [turned(points * height, tilt) for points in hand.join([points for _, points in pieces], rng, pitch)]
@@ -151,26 +171,33 @@ def _write(pieces: list[Piece], hand: Hand, redrawn: bool, rng: Generator, boxed
     blank = paper(*(size + 2 * REACH_MM))
     _print_form(blank, box, start[1] + height, height, rng, boxed=boxed, cells=len(pieces) if pitch else 0)
     ink, pen = np.zeros_like(blank), Pen.pick(rng)
-    pen = replace(pen, width=min(pen.width, 0.125 * height) if redrawn else rng.uniform(0.12, 0.22))
+    pen = replace(
+        pen, width=min(pen.width, (0.125 if awkward else 0.11) * height) if redrawn else rng.uniform(0.12, 0.22)
+    )
     if rng.random() < 0.015:  # nothing but a stray flick of the pen
         path, text, glyphs = loop((length / 2, height / 2), rng.uniform(0.1, 0.45, 2), rng), "", []
-    elif rng.random() < 0.06:  # the pen skips
+    elif rng.random() < (0.06 if awkward else 0.03):  # the pen skips
         path = path[np.sin(path @ rng.normal(0, 2.5, 2)) * np.sin(path @ rng.normal(0, 2.5, 2) + 1) < 0.88]
     pen.draw(ink, path + start, rng)
     darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.45 + 2 * pen.width)
     writing = find_writing(capture(blank, ink, rng, darkness=darkness), box)
-    legible = writing and not writing.spills and all(_shows(writing, points + start) for points in glyphs)
+    legible = writing and not writing.spills and all(_shows(writing, points + start, awkward) for points in glyphs)
     return (writing, text) if writing and legible else None
 
 
-def _shows(writing: Writing, points: Points) -> bool:
+def _shows(writing: Writing, points: Points, awkward: bool) -> bool:
     """A character that the scan lost, or the print hides, would teach the model to make things up."""
     box = Box(*points.min(axis=0), *np.ptp(points, axis=0))
     seen = writing.extent.grown(0.2 * writing.extent.height)
     area = writing.patch.slices(box.grown(0.4))
-    clear = added_ink(writing.patch.ink[area], writing.patch.print[area], np.ones((2, 2), np.uint8))
+    clear = added_ink(
+        writing.patch.ink[area], writing.patch.print[area], np.ones((2, 2) if awkward else (4, 4), np.uint8)
+    )
     in_view = seen.holds(box[:2]) and seen.holds(points.max(axis=0)) if box.height > 2 else True
-    return bool(in_view and np.count_nonzero(clear > writing.darkness / 3) >= max(3, 2 * (box.width + box.height)))
+    return bool(
+        in_view
+        and np.count_nonzero(clear > writing.darkness / 3) >= max(3 if awkward else 7, 2 * (box.width + box.height))
+    )
 
 
 def _print_form(

@@ -17,7 +17,7 @@ from pipeline.readers.handwriting import allowed
 from pipeline.readers.line import WIDENING, Writing
 from pipeline.readers.views import OPTION_VIEW, WORD_VIEW, Line, Mark
 from pipeline.training import handwriting, networks
-from pipeline.training.lines import Lines
+from pipeline.training.lines import GENTLE, HARD, ORDINARY, Lines
 from pipeline.training.options import options
 from pipeline.training.paragraphs import words
 from pipeline.vision.patch import Image
@@ -32,6 +32,7 @@ ANYWHERE: dict[str, Any] = {"id": "any", "page": 1, "box": Box(0, 0, 1, 1)}
 @dataclass(frozen=True)
 class Sources:
     fitted: Source
+    polishing: Source
     held_out: Source
     # For handwriting: held-out answers to a field with default settings, and what that field allows.
     answers: tuple[Written, re.Pattern[str]] | None = None
@@ -43,14 +44,16 @@ class Task:
     network: Callable[[int], Any]
     sources: Callable[[Path], Sources]
     examples: int
+    polishing: int = 0  # more examples, at a lower rate
 
 
 def _line_sources(field: NumberField | LetterField, characters: str, folder: Path) -> Sources:
     fitted, held_out = handwriting.load(folder, characters)
-    varied, ordinary = (getattr(lines, field.type) for lines in (Lines(fitted), Lines(held_out, ordinary=True)))
+    mixes = Lines(fitted, HARD), Lines(fitted, GENTLE), Lines(held_out, ORDINARY)
+    hard, gentle, ordinary = (getattr(lines, field.type) for lines in mixes)
 
-    def to_fit(rng: Generator) -> list[Example]:
-        if not (written := varied(rng)):
+    def to_fit(write: Callable[[Generator], tuple[Writing, str] | None], rng: Generator) -> list[Example]:
+        if not (written := write(rng)):
             return []
         writing, text = written
         # Simulating a line costs as much as learning from it, so it is shown twice at different sizes.
@@ -60,7 +63,12 @@ def _line_sources(field: NumberField | LetterField, characters: str, folder: Pat
         written = ordinary(rng)
         return [written] if written and allowed(field).fullmatch(written[1]) else []
 
-    return Sources(to_fit, lambda rng: [(each.line(), text) for each, text in answers(rng)], (answers, allowed(field)))
+    return Sources(
+        partial(to_fit, hard),
+        partial(to_fit, gentle),
+        lambda rng: [(each.line(), text) for each, text in answers(rng)],
+        (answers, allowed(field)),
+    )
 
 
 TASKS = {
@@ -69,6 +77,7 @@ TASKS = {
         networks.line_reader,
         partial(_line_sources, NumberField(type="number", **ANYWHERE), string.digits),
         examples=2_000_000,
+        polishing=560_000,
     ),
     "letter": Task(
         string.ascii_uppercase + ILLEGIBLE,
@@ -77,9 +86,12 @@ TASKS = {
         examples=600_000,
     ),
     "marks": Task(
-        "".join(Mark), partial(networks.classifier, OPTION_VIEW), lambda _: Sources(options, options), 1_500_000
+        "".join(Mark),
+        partial(networks.classifier, OPTION_VIEW),
+        lambda _: Sources(options, options, options),
+        1_500_000,
     ),
     "underline": Task(
-        "".join(Line), partial(networks.classifier, WORD_VIEW), lambda _: Sources(words, words), 1_000_000
+        "".join(Line), partial(networks.classifier, WORD_VIEW), lambda _: Sources(words, words, words), 1_000_000
     ),
 }
