@@ -13,8 +13,8 @@ from pipeline.readers.line import Writing
 from pipeline.vision.patch import Image
 
 TEMPERATURES = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
-# Half the 0.3% of wrong and unflagged answers that is tolerated, since unseen writers do worse than held-out ones.
-SILENT_SHARE = 0.0015
+# The share of answers that may be wrong and unflagged.
+SILENT_SHARE = 0.003
 # However well the held-out writers are read, odds worse than these are for a person.
 LEAST_THRESHOLD = 0.8
 

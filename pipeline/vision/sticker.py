@@ -22,6 +22,8 @@ BARS_MM = 10
 DENSE_OVER_MM, DENSE_INK, SMALLEST_CODE_MM2 = 5, 45, 90
 QUIET_ZONE_MM = 8
 CONFIRMED = 0.9999
+# A second sticker would be read about as often as the first, and a misreading this many times less.
+LANDSLIDE = 6
 SEVERAL = "More than one number was read in the sticker's place."
 
 
@@ -56,8 +58,8 @@ def _read(overlay: Overlay, box: Box, symbology: str, printed: Set[str]) -> Read
     (best, count), *others = votes.most_common()
     if count == 1:
         return Reading(best, 0.5, "The sticker could be read only once, so its number is not confirmed.")
-    # zbar now and then cuts a code short, which one lone vote for a part of the value betrays.
-    if all(times == 1 and text in best for text, times in others):
+    # Now and then zbar cuts a code short, and zxing misreads one line of it past the check character.
+    if all((times == 1 and text in best) or times * LANDSLIDE <= count for text, times in others):
         return Reading(best, CONFIRMED)
     return Reading(best, 0.5, SEVERAL)
 
