@@ -23,7 +23,9 @@ FAINT = "The writing is very faint, and may have been rubbed out."
 UNCLEAR = "The handwriting is unclear."
 
 # People seldom write what a field does not allow, so such a reading needs this much more evidence.
-DISALLOWED_WEIGHT = 0.03
+DISALLOWED_WEIGHT = 0.01
+# Training shows corrections at least twice as often as candidates make them.
+ILLEGIBLE_WEIGHT = 0.5
 # Short of this confidence, a line is read again at other sizes (zoom, widening), and the readings are pooled.
 SURE_AT_ONCE = 0.995
 OTHER_VIEWS = ((0.88, 1.12), (1.08, 0.92), (0.95, 0.9), (1.0, 1.22))
@@ -91,7 +93,7 @@ def read_writing(writing: Writing, model: models.Model, pattern: re.Pattern[str]
 
 
 def _weight(text: str, pattern: re.Pattern[str]) -> float:
-    return 1.0 if ILLEGIBLE in text or pattern.fullmatch(text) else DISALLOWED_WEIGHT
+    return 1.0 if pattern.fullmatch(text) else ILLEGIBLE_WEIGHT if ILLEGIBLE in text else DISALLOWED_WEIGHT
 
 
 def _read(line: AnswerLine, overlay: Overlay) -> Reading:

@@ -84,7 +84,6 @@ TASKS = {
         networks.line_reader,
         partial(_line_sources, LetterField(type="letter", **ANYWHERE), string.ascii_uppercase),
         examples=600_000,
-        polishing=128_000,
     ),
     "marks": Task(
         "".join(Mark),
