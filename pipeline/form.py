@@ -1,7 +1,7 @@
 """All that depends only on a pack's blank, worked out once."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +10,11 @@ import numpy as np
 
 from pipeline.errors import PackError, ScanError
 from pipeline.exam import Box, ChoiceField, EssayField, Exam, Field, LetterField, NumberField, Sticker, UnderlineField
+from pipeline.key import unknown_word
 from pipeline.pack import Pack
 from pipeline.page_codes import parse_page_code
 from pipeline.readers import Reader, readers_for
+from pipeline.readers.words import Word, printed_words
 from pipeline.scans import open_scan
 from pipeline.vision.blank import Blank, Layout
 from pipeline.vision.codes import zxing
@@ -50,7 +52,19 @@ class Form:
 
 
 def prepare(pack: Pack) -> Form:
+    check_key_words(pack, printed_words)
     return Form(pack, tuple(_prepare_page(pack, number, grey) for number, grey in enumerate(_blank_pages(pack), 1)))
+
+
+def check_key_words(
+    pack: Pack, words: Callable[[Pack, UnderlineField], Sequence[Word]], name: str | None = None
+) -> None:
+    for field_id, entry in (pack.key or {}).items():
+        field = pack.exam.field_by_id[field_id]
+        if isinstance(field, UnderlineField) and (
+            why := unknown_word(entry, field, [word.name for word in words(pack, field)])
+        ):
+            raise PackError(f"{name or f'{pack.exam.id}: key.csv'}: row {entry.line}: {why}")
 
 
 def code_box(corners: Points) -> Box:

@@ -1,95 +1,191 @@
 """The answer key: which answers are right, and what they earn."""
 
-import re
+import dataclasses
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from enum import StrEnum
 
 from pipeline.errors import PackError
-from pipeline.exam import ChoiceField, EssayField, Exam, Field, LetterField, NumberField
+from pipeline.exam import ChoiceField, EssayField, Exam, Field, LetterField, NumberField, UnderlineField
 from pipeline.records import Value
-from pipeline.tables import read_table
+from pipeline.tables import NUMBER, parse_number, read_table
 
 # An answer in the form in which it is compared: lists as sets, and numbers by value.
 Answer = frozenset[str] | Decimal | str
 
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)")
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+COLUMNS = ("field", "answer", "points")
+ZERO = Decimal(0)
+# Thirds of a point must add up to the whole, so only the total is rounded.
+SCORE_DIGITS = 4
+
+
+class Rule(StrEnum):
+    PARTIAL = "partial"  # a share for each right label or word, less one for each wrong one
+    TOGETHER = "together"  # the fields of this question earn only if all of them are right
+    VOID = "void"  # counts for nobody
+    FREE = "free"  # everybody gets its points
 
 
 @dataclass(frozen=True)
 class KeyEntry:
     answers: frozenset[Answer]  # each of them is right
     points: Decimal
+    penalty: Decimal = ZERO  # taken off for a wrong answer, and never for none
+    tolerance: Decimal = ZERO
+    in_percent: bool = False  # the tolerance, of the right answer
+    rule: Rule | None = None
+    line: int = dataclasses.field(default=0, compare=False)
+
+    @property
+    def counts(self) -> bool:
+        """Whether the answer given can change the score."""
+        return self.rule not in (Rule.VOID, Rule.FREE)
+
+    def is_right(self, field: Field, value: Value) -> bool:
+        given = _comparable(field, value)
+        if not isinstance(given, Decimal):
+            return given in self.answers
+        numbers = (right for right in self.answers if isinstance(right, Decimal))
+        return any(abs(given - n) <= self.tolerance * (abs(n) / 100 if self.in_percent else 1) for n in numbers)
 
 
 Key = Mapping[str, KeyEntry]
 
 
-def score(key: Key, exam: Exam, values: Mapping[str, Value]) -> float:
-    """A field earns all its points or none."""
-    given = {name: _comparable(exam.field_by_id[name], value) for name, value in values.items() if name in key}
-    return float(sum(key[name].points for name, answer in given.items() if answer in key[name].answers))
+def score(key: Key, exam: Exam, values: Mapping[str, Value], marks: Mapping[str, float] | None = None) -> float:
+    """`marks` are the points that people have given to essays."""
+    return float(round(sum(earned(key, exam, values, marks).values(), ZERO), SCORE_DIGITS))
+
+
+def most_points(key: Key) -> Decimal:
+    return sum((entry.points for entry in key.values() if entry.rule is not Rule.VOID), ZERO)
+
+
+def earned(
+    key: Key, exam: Exam, values: Mapping[str, Value], marks: Mapping[str, float] | None = None
+) -> dict[str, Decimal]:
+    """The points of each field of the key, and of each essay that is marked. A field without a value is unanswered."""
+    points = {name: Decimal(str(mark)) for name, mark in (marks or {}).items()}
+    for name, entry in key.items():
+        field = exam.field_by_id[name]
+        if not entry.counts:
+            points[name] = entry.points if entry.rule is Rule.FREE else ZERO
+        elif isinstance(field, EssayField):
+            points[name] = min(points.get(name, ZERO), entry.points)
+        else:
+            points[name] = _points(entry, field, values.get(name))
+    for question in {_question(exam.field_by_id[name]) for name, entry in key.items() if entry.rule is Rule.TOGETHER}:
+        fields = [field for field in exam.fields if _question(field) == question and field.id in key]
+        fields = [field for field in fields if key[field.id].counts and not isinstance(field, EssayField)]
+        if not all(key[field.id].is_right(field, values.get(field.id)) for field in fields):
+            points |= {field.id: min(points[field.id], ZERO) for field in fields}
+    return points
+
+
+def _question(field: Field) -> str:
+    return field.question or field.id
+
+
+def _points(entry: KeyEntry, field: Field, value: Value) -> Decimal:
+    if entry.is_right(field, value):
+        return entry.points
+    given = _comparable(field, value)
+    if entry.rule is Rule.PARTIAL and isinstance(given, frozenset):
+        sets = (right for right in entry.answers if isinstance(right, frozenset))
+        if (share := max(Decimal(len(given & right) - len(given - right)) / len(right) for right in sets)) > 0:
+            return share * entry.points
+    return ZERO - entry.penalty if value else ZERO
 
 
 def _comparable(field: Field, value: Value) -> Answer | None:
     if isinstance(value, tuple):
-        return frozenset(unicodedata.normalize("NFC", item) for item in value)
+        return frozenset(map(_composed, value))
     if isinstance(field, NumberField) and value and NUMBER.fullmatch(value):
         return Decimal(value.replace(",", "."))
     return value
 
 
-def parse_key(content: bytes, exam: Exam) -> Key:
+def parse_key(content: bytes, exam: Exam, name: str = "key.csv") -> Key:
     key: dict[str, KeyEntry] = {}
-    for line, row in read_table("key.csv", content, ["field", "answer", "points"]):
+    for line, row in read_table(name, content, COLUMNS):
         try:
-            if row["field"] in key:
-                raise ValueError(f"the field {row['field']!r} has an earlier row; separate alternatives with |")
-            key[row["field"]] = _parse_entry(row, exam)
+            field_id = _as_spelt(row["field"], exam.field_by_id)
+            if field_id is None:
+                raise ValueError(f"the exam has no field {row['field']!r}")
+            if field_id in key:
+                raise ValueError(f"the field {field_id!r} has an earlier row; separate alternatives with |")
+            key[field_id] = _parse_entry(row, exam.field_by_id[field_id], line)
         except ValueError as error:
-            raise PackError(f"key.csv: row {line}: {error}") from error
+            raise PackError(f"{name}: row {line}: {error}") from error
     if not key:
-        raise PackError("key.csv: it has no rows; remove the file to grade without a key")
+        raise PackError(f"{name}: it has no rows; remove the file to grade without a key")
     return key
 
 
-def _parse_entry(row: Mapping[str, str], exam: Exam) -> KeyEntry:
-    field = exam.field_by_id.get(row["field"])
-    if field is None:
-        raise ValueError(f"the exam has no field {row['field']!r}")
-    points = _parse_number(row["points"], "points")
-    if isinstance(field, EssayField):
-        return KeyEntry(frozenset(), points)
-    return KeyEntry(frozenset(_parse_answer(field, text.strip()) for text in row["answer"].split("|")), points)
+def unknown_word(entry: KeyEntry, field: UnderlineField, words: Collection[str]) -> str | None:
+    """Why nobody could give this answer. A blank that is kept secret has no words to check against."""
+    printed = set(map(_composed, words))
+    wanted = {word for answer in entry.answers if isinstance(answer, frozenset) for word in answer}
+    if not (printed and (unknown := wanted - printed)):
+        return None
+    alike = _as_spelt(min(unknown), printed)
+    return f"the passage of {field.id} has no word {min(unknown)!r}" + (f", but it has {alike!r}" if alike else "")
+
+
+def _as_spelt(text: str, names: Collection[str]) -> str | None:
+    """The name that is meant. Letter case matters only where it tells two names apart."""
+    exact = [name for name in names if _composed(name) == text]
+    found = exact or [name for name in names if _composed(name).casefold() == text.casefold()]
+    return found[0] if len(found) == 1 else None
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def _parse_entry(row: Mapping[str, str], field: Field, line: int) -> KeyEntry:
+    rule, tolerance = _parse_rule(row.get("rule", "").lower(), field), row.get("tolerance") or "0"
+    margin = abs(parse_number(tolerance.removeprefix("±").removesuffix("%"), "tolerance"))
+    if margin and not isinstance(field, NumberField):
+        raise ValueError(f"{field.id} is no number, so it can have no tolerance")
+    needs_none = isinstance(field, EssayField) or (rule in (Rule.VOID, Rule.FREE) and not row["answer"])
+    return KeyEntry(
+        answers=frozenset(() if needs_none else (_parse_answer(field, text) for text in row["answer"].split("|"))),
+        points=parse_number(row["points"] or ("0" if rule is Rule.VOID else ""), "points"),
+        penalty=abs(parse_number(row.get("penalty") or "0", "penalty")),
+        tolerance=margin,
+        in_percent=tolerance.endswith("%"),
+        rule=rule,
+        line=line,
+    )
+
+
+def _parse_rule(text: str, field: Field) -> Rule | None:
+    if text and text not in tuple(Rule):
+        raise ValueError(f"the rule {text!r} is not one of {', '.join(Rule)}")
+    takes_several = isinstance(field, UnderlineField) or (isinstance(field, ChoiceField) and field.select == "many")
+    if text == Rule.PARTIAL and not takes_several:
+        raise ValueError(f"{field.id} takes one answer, so it cannot earn a part of its points")
+    return Rule(text) if text else None
 
 
 def _parse_answer(field: Field, text: str) -> Answer:
-    if not text:
+    if not (text := text.strip()):
         raise ValueError(f"the answer to {field.id} is empty")
     if isinstance(field, NumberField):
-        return _parse_number(text, f"the answer to {field.id}")
+        return parse_number(text, f"the answer to {field.id}")
     if isinstance(field, LetterField):
-        if text not in tuple(field.letters):
+        if text.upper() not in tuple(field.letters):
             raise ValueError(f"{text!r} is not one of the letters of {field.id}, {field.letters}")
-        return text
-    items = frozenset(text.split())
-    if isinstance(field, ChoiceField):
-        labels = [unicodedata.normalize("NFC", option.label) for option in field.options]
-        if unknown := items - set(labels):
-            raise ValueError(f"{field.id} has no option {min(unknown)!r}; its options are {' '.join(labels)}")
-        if field.select == "one" and len(items) > 1:
-            raise ValueError(f"{field.id} takes one option; separate alternatives with |")
+        return text.upper()
+    if not isinstance(field, ChoiceField):
+        return frozenset(text.split())
+    labels = [_composed(option.label) for option in field.options]
+    if unknown := [item for item in text.split() if _as_spelt(item, labels) is None]:
+        raise ValueError(f"{field.id} has no option {unknown[0]!r}; its options are {' '.join(labels)}")
+    items = frozenset(_as_spelt(item, labels) or item for item in text.split())
+    if field.select == "one" and len(items) > 1:
+        raise ValueError(f"{field.id} takes one option; separate alternatives with |")
     return items
-
-
-def _parse_number(text: str, what: str) -> Decimal:
-    text = text.replace("\N{MINUS SIGN}", "-")
-    if GROUPED.fullmatch(text):
-        raise ValueError(
-            f"{what}: {text!r} can be read two ways; write {text.replace(',', '.')} or leave the comma out"
-        )
-    if not NUMBER.fullmatch(text):
-        raise ValueError(f"{what}: {text!r} is not a number")
-    return Decimal(text.replace(",", "."))

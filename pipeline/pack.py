@@ -11,14 +11,19 @@ from pathlib import Path, PurePosixPath
 
 import pydantic
 
+from pipeline import grades, key, roster
 from pipeline.errors import PackError, ScanError
 from pipeline.exam import Exam
+from pipeline.grades import Band, parse_bands
 from pipeline.key import Key, parse_key
 from pipeline.limits import MAX_PACK_BYTES, MAX_PACK_PAGES
+from pipeline.roster import Entrant, parse_roster
 from pipeline.scans import open_scan
-from pipeline.tables import read_table
+from pipeline.tables import as_csv
 
 VERSION_DIGITS = 12
+# Each may come as a workbook instead, and is then held as if it had come as this file.
+TABLES = {"key.csv": key.COLUMNS, "roster.csv": roster.COLUMNS, "grades.csv": grades.COLUMNS}
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,11 @@ class Pack:
     page_count: int
     version: str  # of exam.json and the blanks: all that a reading depends on
     key: Key | None = None
-    key_version: str | None = None
+    key_version: str | None = None  # of the key and the grade bands
     roster: frozenset[str] | None = None
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)  # all it was made from
+    entrants: Mapping[str, Entrant] = field(default_factory=dict, repr=False, hash=False)  # the roster, in full
+    bands: tuple[Band, ...] = ()
 
 
 def load_pack(path: Path) -> Pack:
@@ -79,7 +86,13 @@ class _Files:
         self._room = MAX_PACK_BYTES
 
     def read(self) -> dict[str, bytes]:
-        files = self._read_present(["exam.json", "key.csv", "roster.csv"])
+        files = self._read_present(["exam.json", *TABLES])
+        for name, columns in TABLES.items():
+            workbook = name.replace(".csv", ".xlsx")
+            if (content := self._read(workbook)) is not None:
+                if name in files:
+                    raise PackError(f"{workbook}: the pack also has {name}; keep one")
+                files[name] = as_csv(workbook, content, columns)
         return files | self._read_present(_parse_exam(_required(files, "exam.json")).blank)
 
     def _read_present(self, names: Iterable[str]) -> dict[str, bytes]:
@@ -105,16 +118,19 @@ def parse_pack(files: Mapping[str, bytes]) -> Pack:
     blanks = tuple(_required(files, name) for name in exam.blank)
     page_count = sum(map(_count_pages, exam.blank, blanks))
     _check_pages(exam, page_count)
-    key, roster = files.get("key.csv"), files.get("roster.csv")
+    entrants = parse_roster(files["roster.csv"]) if "roster.csv" in files else {}
+    scoring = [files[name] for name in ("key.csv", "grades.csv") if name in files]
     return Pack(
         exam=exam,
         blanks=blanks,
         page_count=page_count,
         version=_version(exam.model_dump_json(exclude_defaults=True).encode(), *blanks),
-        key=None if key is None else parse_key(key, exam),
-        key_version=None if key is None else _version(key),
-        roster=None if roster is None else _parse_roster(roster),
+        key=parse_key(files["key.csv"], exam) if "key.csv" in files else None,
+        key_version=_version(*scoring) if "key.csv" in files else None,
+        roster=frozenset(entrants) or None,
         files=files,
+        entrants=entrants,
+        bands=parse_bands(files["grades.csv"]) if "grades.csv" in files else (),
     )
 
 
@@ -160,13 +176,6 @@ def _check_pages(exam: Exam, page_count: int) -> None:
             raise PackError(f"exam.json: {key}: page {page} is beyond the blank, which has {page_count}")
     if exam.page_codes and (uncoded := set(range(1, page_count + 1)) - {*exam.page_codes, *exam.optional_pages}):
         raise PackError(f"exam.json: page_codes: page {min(uncoded)} has no code")
-
-
-def _parse_roster(content: bytes) -> frozenset[str]:
-    roster = frozenset(row["candidate"] for _, row in read_table("roster.csv", content, ["candidate"])) - {""}
-    if not roster:
-        raise PackError("roster.csv: it lists no candidate")
-    return roster
 
 
 def _version(*contents: bytes) -> str:

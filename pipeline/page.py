@@ -9,7 +9,7 @@ from pipeline import fingerprint
 from pipeline.exam import ChoiceField
 from pipeline.form import Form, FormPage
 from pipeline.readers import unread
-from pipeline.recognise import Match, Stranger, recognise
+from pipeline.recognise import Match, Stranger, fit_of, recognise
 from pipeline.records import Fault, Kind, PageRecord, Reading, Severity
 from pipeline.vision.overlay import Overlay, homography_of, project
 from pipeline.vision.patch import Image
@@ -30,6 +30,11 @@ def read_frame(image: Image, forms: Sequence[Form]) -> tuple[PageRecord, ...]:
     found = _recognise(image, forms)
     may_be_spread = isinstance(found, Stranger) or (isinstance(found, Match) and _fills_only_half(found, image))
     return (may_be_spread and _read_spread(image, forms)) or (_read(found),)
+
+
+def read_as(image: Image, page: FormPage) -> PageRecord:
+    """Reads a scan that a person has said to be this page."""
+    return _read(Match(page, fit_of(Sheet(image, max(page.exam.page_size)), page)))
 
 
 def _recognise(image: Image, forms: Sequence[Form]) -> Match | Stranger | None:

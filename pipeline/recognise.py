@@ -45,7 +45,7 @@ def recognise(sheet: Sheet, forms: Sequence[Form]) -> Match | Stranger | None:
         if named := _named(code.text, forms):
             page, copy = named
             first = None if page.code is None else guesses.by_code(page.code, code.corners)
-            fit = _fit(sheet, page, first)
+            fit = fit_of(sheet, page, first)
             # A code can be read even where it only shows through from the other side.
             return None if fit is None and sheet.is_blank() else Match(page, fit, copy)
     pages = [page for form in forms for page in form.pages if page.blank.can_be_aligned]
@@ -83,7 +83,7 @@ def _named(text: str, forms: Sequence[Form]) -> tuple[FormPage, str | None] | No
     return named[0] if len(named) == 1 else None  # a code that two exams share leaves it to the page's look
 
 
-def _fit(sheet: Sheet, page: FormPage, first: Points | None) -> Fit | None:
+def fit_of(sheet: Sheet, page: FormPage, first: Points | None = None) -> Fit | None:
     """Of a page that is known."""
     if not page.blank.can_be_aligned:
         return None
@@ -113,11 +113,11 @@ def _confirmed(page: FormPage, fit: Fit, pages: Sequence[FormPage], forms: Seque
     sheet, here = fit.overlay.sheet, homography_of(fit.overlay.placement)
     for text in _code_in_place(fit.overlay, page):
         if named := _named(text, forms):
-            return Match(named[0], fit if named[0] is page else _fit(sheet, named[0], here), named[1])
+            return Match(named[0], fit if named[0] is page else fit_of(sheet, named[0], here), named[1])
         if not parse_page_code(page.exam, text):
             return Stranger("Its page code belongs to no loaded exam.")
     for rival in pages:
-        if rival is not page and closer_to(fit.overlay, rival.blank) and (better := _fit(sheet, rival, here)):
+        if rival is not page and closer_to(fit.overlay, rival.blank) and (better := fit_of(sheet, rival, here)):
             page, fit = rival, better
     if any(closer_to(fit.overlay, rival.blank) is not False for rival in pages if rival is not page):
         return Stranger("It has no readable page code, and looks like more than one page.")

@@ -34,6 +34,7 @@ class Reading:
     reason: str | None = None  # why a person must look
     stroke: Stroke | None = None
     rivals: tuple[tuple[str, float], ...] = ()  # other readings of handwriting, with their chances
+    blank: bool = False  # an essay in whose box nothing is written
 
     @property
     def review(self) -> bool:

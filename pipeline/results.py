@@ -1,33 +1,37 @@
 """A test's result, in the form that is printed, stored and published."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from decimal import Decimal
 from typing import Any
 
-from pipeline.assembly import Page, Status, Test
-from pipeline.exam import EssayField
-from pipeline.key import score
+from pipeline.assembly import Act, Decision, Page, Status, Test
+from pipeline.assembly.decisions import as_value
+from pipeline.exam import Exam
+from pipeline.grades import Band, grade_of
+from pipeline.key import Key, earned, most_points, score
 from pipeline.pack import Pack
-from pipeline.records import Reading
+from pipeline.records import Reading, Value
 
 Result = dict[str, Any]  # as JSON
 
 CONFIDENCE_DIGITS = 4
+REPAIRS = (Act.NAME, Act.BY_HAND, Act.MOVE, Act.VOUCH, Act.DISCARD)
 
 
 def result_of(test: Test, pack: Pack | None) -> Result:
-    fields = [field for field in pack.exam.fields if field.id in test.readings] if pack else []
-    waits = any(test.readings[field.id].review or isinstance(field, EssayField) for field in fields)
+    names = [field.id for field in pack.exam.fields if field.id in test.readings] if pack else []
     used = {page.position for page in test.used}
-    return {
+    result: Result = {
         "exam": test.exam,
         "candidate": test.candidate,
         "copy": test.copy,
         "status": test.status.value,
         "missing_pages": list(test.missing_pages),
-        "pages": [_page(page, page.position in used) for page in test.pages],
-        "answers": {field.id: _answer(test.readings[field.id]) for field in fields},
-        "score": _score(test, pack),
-        "final": test.status is Status.COMPLETE and not waits,
+        "pages": [_page(page, page.position in used or test.is_void) for page in test.pages],
+        "answers": {name: _answer(test.readings[name], test.corrections.get(name)) for name in names},
+        "score": None,
+        "final": False,
         "faults": [asdict(fault) for fault in test.faults],
         "versions": {
             "pack": pack.version if pack else None,
@@ -35,6 +39,44 @@ def result_of(test: Test, pack: Pack | None) -> Result:
             "model": "+".join(sorted({page.model for page in test.used} - {""})) or None,
         },
     }
+    if test.typed_candidate:
+        result["candidate_override"] = {"machine_value": test.read_candidate, **_signature(test.typed_candidate)}
+    if test.accepted_missing:
+        result["accepted_missing"] = _signature(test.accepted_missing)
+    result["final"] = not (needs_repair(result) or any(map(waits, result["answers"].values())))
+    return rescored(result, pack.exam, pack.key, pack.bands) if pack else result
+
+
+def rescored(result: Result, exam: Exam, key: Key | None, bands: Sequence[Band] = ()) -> Result:
+    """The result with the `score` and `grade` that this key gives it. It needs nothing but the result's JSON."""
+    scored = {name: value for name, value in result.items() if name != "grade"} | {"score": None}
+    if key is not None and result["status"] != Status.ERRONEOUS:
+        scored["score"] = score(key, exam, *_given(result))
+        if bands:
+            scored["grade"] = grade_of(bands, Decimal(str(scored["score"])), most_points(key))
+    return scored
+
+
+def points_of(result: Result, exam: Exam, key: Key) -> dict[str, Decimal]:
+    """What each field earns."""
+    return earned(key, exam, *_given(result))
+
+
+def needs_repair(result: Result) -> bool:
+    return result["status"] != Status.COMPLETE and (
+        result["status"] == Status.ERRONEOUS or "accepted_missing" not in result
+    )
+
+
+def waits(answer: Mapping[str, Any]) -> bool:
+    """For a review or, as an essay, for its points."""
+    return answer["review"] or (answer["value"] is None and "points" not in answer and "blank" not in answer)
+
+
+def _given(result: Result) -> tuple[dict[str, Value], dict[str, float]]:
+    answers = result["answers"].items()
+    marks = {name: answer["points"] for name, answer in answers if answer.get("points") is not None}
+    return {name: as_value(answer["value"]) for name, answer in answers}, marks
 
 
 def _page(page: Page, used: bool) -> dict[str, object]:
@@ -43,19 +85,31 @@ def _page(page: Page, used: bool) -> dict[str, object]:
         entry["half"] = ("left", "right")[page.position.half]
     if not used:
         entry["replaced"] = True
+    if repairs := [{"act": each.act.value, **_signature(each)} for each in page.decisions if each.act in REPAIRS]:
+        entry["repairs"] = repairs
     return entry
 
 
-def _answer(reading: Reading) -> dict[str, object]:
-    return {
-        "value": list(reading.value) if isinstance(reading.value, tuple) else reading.value,
+def _answer(reading: Reading, correction: tuple[Reading, Decision] | None) -> dict[str, object]:
+    answer = {
+        "value": _json(reading.value),
         "review": reading.review,
         "confidence": round(reading.confidence, CONFIDENCE_DIGITS),
         "reason": reading.reason,
     }
+    if correction is None:
+        return answer | ({"blank": True} if reading.blank else {})
+    machine, decision = correction
+    if decision.act is Act.MARK:
+        return (
+            answer | {"points": decision.value["points"], "comment": decision.value["comment"]} | _signature(decision)
+        )
+    return answer | {"machine_value": _json(machine.value), "machine_review": machine.review} | _signature(decision)
 
 
-def _score(test: Test, pack: Pack | None) -> float | None:
-    if pack is None or pack.key is None or test.status is Status.ERRONEOUS:
-        return None
-    return score(pack.key, pack.exam, {name: reading.value for name, reading in test.readings.items()})
+def _json(value: Value) -> object:
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _signature(decision: Decision) -> dict[str, str]:
+    return {"by": decision.by, "at": decision.at}

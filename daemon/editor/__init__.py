@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import wraps
@@ -17,6 +16,7 @@ from flask import Blueprint, Response, abort, render_template, request
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import HTTPException
 
+from daemon import pdfium
 from daemon.editor.draft import Draft, Json
 from pipeline.authoring.blanks import BlankForm, same_shape
 from pipeline.authoring.packing import PREVIEW_PDF, Files, zipped
@@ -40,13 +40,11 @@ OPEN_DRAFTS = 4
 OWN_HEADER = "X-Gradebox-Editor"
 POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
 
-_pdfium = threading.Lock()  # PDFium must never be used by two threads at once
-
 
 def _alone(view: Callable[P, R]) -> Callable[P, R]:
     @wraps(view)
     def locked(*args: P.args, **kwargs: P.kwargs) -> R:
-        with _pdfium:
+        with pdfium.lock:
             return view(*args, **kwargs)
 
     return locked
@@ -75,6 +73,15 @@ class Editor:
             pages.register_error_handler(error, _refusal)
         return pages
 
+    def open(self, draft: Draft | None) -> None:
+        """Sets what the page opens with from now on."""
+        self._first = draft
+        if draft:
+            self._keep(draft)
+
+    def _keep(self, draft: Draft) -> None:
+        self._drafts = dict([*self._drafts.items()][1 - OPEN_DRAFTS :]) | {draft.name: draft}
+
     def page(self) -> str:
         return render_template("editor.html")
 
@@ -90,7 +97,7 @@ class Editor:
             draft = _unzipped(*files[0])
         else:
             draft = Draft(BlankForm.read(files))
-        self._drafts = dict([*self._drafts.items()][1 - OPEN_DRAFTS :]) | {draft.name: draft}
+        self._keep(draft)
         return draft.describe()
 
     def _replacement(self, files: list[tuple[str, bytes]], old: Json) -> Draft:
@@ -99,8 +106,8 @@ class Editor:
             raise PackError(
                 f"The zones are for {old['pages']} pages of {size[0]:g} x {size[1]:g} mm, which this is not."
             )
-        earlier = self._drafts.get(old["draft"])
-        return Draft(BlankForm(found.files, found.pages, size), earlier.roster if earlier else None)
+        blank, earlier = BlankForm(found.files, found.pages, size), self._drafts.get(old["draft"])
+        return Draft(blank, earlier.roster, None, earlier.rules, earlier.tables) if earlier else Draft(blank)
 
     def progress(self, name: str) -> Json:
         return {"pages": self._draft(name).pages_zoned}
@@ -146,7 +153,7 @@ class Editor:
 
     def download(self, name: str) -> Response:
         draft = self._draft(name)
-        return Response(zipped({**draft.files(request.get_json()), **draft.roster_file()}), mimetype="application/zip")
+        return Response(zipped({**draft.files(request.get_json()), **draft.tables}), mimetype="application/zip")
 
     def save(self, name: str) -> Json:
         if self._save is None:

@@ -1,7 +1,7 @@
 """A blank that is open in the editor. The zones and the key live in the browser, which sends them when it asks."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,11 +11,11 @@ import cv2
 
 from pipeline.authoring.blanks import BlankForm
 from pipeline.authoring.checks import Problem, key_problems, unanswered, validate, zone_problems
-from pipeline.authoring.packing import KeyRow, csv_bytes, key_csv, pack_files
+from pipeline.authoring.packing import KeyRow, key_csv, pack_files
 from pipeline.authoring.zoning import page_words
 from pipeline.errors import PackError
 from pipeline.exam import Box, Exam, UnderlineField
-from pipeline.key import parse_key
+from pipeline.key import KeyEntry, parse_key
 from pipeline.pack import Pack, load_pack
 from pipeline.page_codes import parse_page_code
 from pipeline.readers.words import Word
@@ -36,14 +36,23 @@ class Draft:
     blank: BlankForm
     roster: frozenset[str] | None = None
     opened: Json | None = None  # the exam and key of the pack that it came from
+    rules: Mapping[str, KeyRow] = field(default_factory=dict)  # key rows with columns that the editor does not show
+    tables: Mapping[str, bytes] = field(default_factory=dict)  # the roster and the grade bands, as they came
     pages_zoned: int = 0
     _probes: dict[int, Image] = field(default_factory=dict)
 
     @classmethod
     def of_pack(cls, path: Path) -> Self:
-        pack = load_pack(path)
+        return cls.of(load_pack(path))
+
+    @classmethod
+    def of(cls, pack: Pack) -> Self:
         blank = BlankForm.read(zip(pack.exam.blank, pack.blanks, strict=True), pack.exam.page_size)
-        return cls(blank, pack.roster, {"exam": pack.exam.model_dump(mode="json"), "key": _key_rows(pack)})
+        rows = [_key_row(name, entry) for name, entry in (pack.key or {}).items()]
+        key = [{"field": row.field, "answer": row.answer, "points": row.points} for row in rows]
+        rules = {row.field: row for row in rows if row.penalty or row.tolerance or row.rule}
+        tables = {name: pack.files[name] for name in ("roster.csv", "grades.csv") if name in pack.files}
+        return cls(blank, pack.roster, {"exam": pack.exam.model_dump(mode="json"), "key": key}, rules, tables)
 
     @cached_property
     def name(self) -> str:
@@ -69,7 +78,7 @@ class Draft:
         def words_of(field: UnderlineField) -> list[Word]:
             return self.words(field.page, field.box, exam.language)
 
-        rows = _rows(work)
+        rows = self._rows(work)
         problems = [*key_problems(exam, rows, words_of), *zone_problems(exam, words_of, self._is_printed)]
         if exam.page_code and self._codes and not any(parse_page_code(exam, text) for text in self._codes):
             problems.append(Problem(None, f"The exam's id and page code do not give the printed {self._codes[0]!r}."))
@@ -82,14 +91,20 @@ class Draft:
         exam, problems = self.check(work)
         if exam is None:
             raise PackError(next(problem.message for problem in problems if problem.blocking))
-        key = parse_key(key_csv(rows), exam) if (rows := _rows(work)) else None
+        key = parse_key(key_csv(rows), exam) if (rows := self._rows(work)) else None
         return Pack(exam, self.blank.files, len(self.blank.pages), version="", key=key, roster=self.roster)
 
     def files(self, work: Json) -> dict[str, bytes]:
-        return pack_files(self.pack(work).exam, self.blank.files, _rows(work))
+        return pack_files(self.pack(work).exam, self.blank.files, self._rows(work))
 
-    def roster_file(self) -> Mapping[str, bytes]:
-        return {"roster.csv": csv_bytes([cell] for cell in ["candidate", *sorted(self.roster)])} if self.roster else {}
+    def _rows(self, work: Json) -> list[KeyRow]:
+        present = {field["id"] for field in work["exam"]["fields"]}
+        rows = {name: row for name, row in self.rules.items() if name in present and not row.answer}
+        for row in work["key"]:
+            name = str(row["field"])
+            before = self.rules.get(name, KeyRow(name, "", 0))
+            rows[name] = before._replace(answer=str(row["answer"]), points=float(row["points"]))
+        return list(rows.values())
 
     @cached_property
     def _codes(self) -> list[str]:
@@ -107,15 +122,11 @@ def _words(blank: BlankForm, page: int, box: Box, language: str) -> list[Word]:
     return page_words(blank, page, box, language)
 
 
-def _rows(work: Json) -> list[KeyRow]:
-    return [KeyRow(str(row["field"]), str(row["answer"]), float(row["points"])) for row in work["key"]]
-
-
-def _key_rows(pack: Pack) -> Sequence[Json]:
+def _key_row(name: str, entry: KeyEntry) -> KeyRow:
     def text(answer: object) -> str:
         return " ".join(sorted(answer)) if isinstance(answer, frozenset) else str(answer)
 
-    return [
-        {"field": name, "answer": "|".join(sorted(map(text, entry.answers))), "points": float(entry.points)}
-        for name, entry in (pack.key or {}).items()
-    ]
+    tolerance = f"{entry.tolerance:f}{'%' * entry.in_percent}" if entry.tolerance else ""
+    penalty = f"{entry.penalty:f}" if entry.penalty else ""
+    answer = "|".join(sorted(map(text, entry.answers)))
+    return KeyRow(name, answer, float(entry.points), penalty, tolerance, entry.rule or "")

@@ -2,7 +2,7 @@
 
 from pipeline.assembly.cutting import cut
 from pipeline.assembly.grouping import group
-from pipeline.assembly.model import Booklet, Page, Position, Run, Status, Test
+from pipeline.assembly.model import Act, Booklet, Decision, Page, Position, Run, Status, Test
 from pipeline.assembly.seams import seam
 
-__all__ = ["Booklet", "Page", "Position", "Run", "Status", "Test", "cut", "group", "seam"]
+__all__ = ["Act", "Booklet", "Decision", "Page", "Position", "Run", "Status", "Test", "cut", "group", "seam"]

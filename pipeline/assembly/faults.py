@@ -51,6 +51,11 @@ def missing_pages(missing: Sequence[int], present: Sequence[Page]) -> Fault:
     return Fault("missing-pages", Severity.WARNING, message)
 
 
+def accepted_missing(missing: Sequence[int], by: str) -> Fault:
+    pages = f"page {missing[0]}" if len(missing) == 1 else f"pages {_ranges(missing)}"
+    return Fault("accepted-missing", Severity.NOTICE, f"The test counts without {pages}, as {by} has accepted.")
+
+
 def replaced(pages: Sequence[Page]) -> Fault:
     more = f" and {len(pages) - 1} more" if len(pages) > 1 else ""
     return Fault("scanned-again", Severity.NOTICE, f"Another scan is used in place of {pages[0].where}{more}.")

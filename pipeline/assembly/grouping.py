@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from pipeline.assembly import faults
+from pipeline.assembly.decisions import rearranged
 from pipeline.assembly.merging import merge
 from pipeline.assembly.model import Booklet, Run, Test
 from pipeline.fingerprint import Likeness
@@ -15,7 +16,7 @@ MOST_RIVALS = 16
 
 def group(runs: Iterable[Run], booklets: Mapping[str, Booklet]) -> list[Test]:
     """The tests, in the order in which they were first scanned."""
-    tests = []
+    runs, tests = rearranged(runs)
     by_owner: dict[tuple[str, str], list[Run]] = defaultdict(list)
     alone: dict[int, Test] = {}
     for run in sorted(runs, key=lambda run: run.pages[0].position):
@@ -24,8 +25,10 @@ def group(runs: Iterable[Run], booklets: Mapping[str, Booklet]) -> list[Test]:
             by_owner[run.exam, run.copy].append(run)
             continue
         test = alone[id(run)] = merge([run], booklet)
-        if run.exam and test.candidate and booklet and not booklet.pack.exam.has_copies:
-            by_owner[run.exam, test.candidate].append(run)
+        # A rescan bears the id that the machine reads, even where a person has typed another.
+        owner = test.read_candidate or test.candidate
+        if run.exam and owner and booklet and not booklet.pack.exam.has_copies:
+            by_owner[run.exam, owner].append(run)
         else:
             tests.append(test)
     for (exam, _), claimed in by_owner.items():

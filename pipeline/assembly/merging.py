@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pipeline.assembly import faults
+from pipeline.assembly import decisions, faults
 from pipeline.assembly.model import Booklet, Page, Run, Test, has_error
 from pipeline.candidate import identify
 from pipeline.readers import settle
@@ -22,14 +22,17 @@ def merge(runs: Sequence[Run], booklet: Booklet | None) -> Test:
     used = [page for page in pages if best.get(page.number) is page or (missing and not page.number)]
     used_at = {page.position for page in used}
     readings, sticker = _readings(used, pages)
-    candidate = identify(booklet.pack, sticker, readings)
+    readings, corrections = decisions.corrected(booklet.pack.exam, readings, used, pages)
+    read = identify(booklet.pack, sticker, readings)
+    candidate, typed = decisions.identified(read, pages, booklet.pack.exam.cover)
+    accepted = decisions.acceptance(missing, pages)
 
     found = [fault for run in runs if any(page.position in used_at for page in run.pages) for fault in run.faults]
     if candidate and candidate.reason:
         found.append(faults.no_candidate(candidate.reason, used[0]))
     found += [_located(fault, page) for page in used for fault in page.record.faults]
     if missing:
-        found.append(faults.missing_pages(missing, used))
+        found.append(faults.accepted_missing(missing, accepted.by) if accepted else faults.missing_pages(missing, used))
     if unused := [page for page in pages if page.position not in used_at]:
         found.append(faults.replaced(unused))
     return Test(
@@ -38,9 +41,13 @@ def merge(runs: Sequence[Run], booklet: Booklet | None) -> Test:
         used=tuple(used),
         faults=_distinct(found),
         copy=runs[0].copy,
-        candidate=str(candidate.value) if candidate and not candidate.review else None,
+        candidate=decisions.sure(candidate),
         missing_pages=missing,
         readings=readings,
+        corrections=corrections,
+        read_candidate=decisions.sure(read),
+        typed_candidate=typed,
+        accepted_missing=accepted,
     )
 
 

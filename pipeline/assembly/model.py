@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline import fingerprint
 from pipeline.pack import Pack
@@ -34,6 +34,37 @@ class Position(NamedTuple):
     half: int = 0  # 1 for the right half of a spread
 
 
+class Act(StrEnum):
+    """What a person can decide about a page. The values are stored."""
+
+    KEEP = "keep"  # it stays with the other pages that are tied to the subject
+    VOUCH = "vouch"  # likewise, and doubts about its neighbours are settled
+    MOVE = "move"  # likewise, and it came from another test
+    DISCARD = "discard"  # it counts for nothing, with the other pages discarded under the subject
+    NAME = "name"  # it is this page of the exam that is the subject
+    BY_HAND = "by-hand"  # it does not fit its blank, so people read its answers
+    CANDIDATE = "candidate"  # its test is this candidate's
+    MISSING = "missing"  # its test does without these pages
+    ANSWER = "answer"  # the field that is the subject has this value
+    MARK = "mark"  # the essay that is the subject gets these points and this comment
+
+
+TIES = (Act.KEEP, Act.VOUCH, Act.MOVE)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """It is held by a page, since pages last while tests are derived anew."""
+
+    act: Act
+    subject: str = ""
+    value: Any = None  # as JSON; for a tie, the copy that the pages are of
+    seen: Any = None  # what the machine had read
+    by: str = ""
+    at: str = ""
+    order: int = 0
+
+
 @dataclass(frozen=True)
 class Page:
     position: Position
@@ -42,6 +73,10 @@ class Page:
     number: int | None  # its page number in the booklet
     spread: bool = False
     model: str = ""  # the version of the models that read it
+    decisions: tuple[Decision, ...] = ()  # oldest first
+
+    def latest(self, *acts: Act) -> Decision | None:
+        return next((decision for decision in reversed(self.decisions) if decision.act in acts), None)
 
     @property
     def where(self) -> str:
@@ -83,7 +118,16 @@ class Test:
     copy: str | None = None
     candidate: str | None = None
     missing_pages: tuple[int, ...] = ()
-    readings: Mapping[str, Reading] = field(default_factory=dict)
+    readings: Mapping[str, Reading] = field(default_factory=dict)  # with people's corrections
+    corrections: Mapping[str, tuple[Reading, Decision]] = field(default_factory=dict)  # and what each replaced
+    read_candidate: str | None = None  # what the machine is sure of
+    typed_candidate: Decision | None = None
+    accepted_missing: Decision | None = None
+
+    @property
+    def is_void(self) -> bool:
+        """All its pages are discarded."""
+        return not self.used
 
     @property
     def status(self) -> Status:

@@ -1,6 +1,5 @@
 """What is wrong, or looks wrong, with an exam that is still being zoned."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,7 +10,7 @@ import pydantic
 from pipeline.authoring.packing import KeyRow, key_csv
 from pipeline.errors import PackError
 from pipeline.exam import OVERHANG_MM, Box, ChoiceField, EssayField, Exam, Field, UnderlineField
-from pipeline.key import parse_key
+from pipeline.key import parse_key, unknown_word
 from pipeline.pack import describe_invalid
 from pipeline.readers.words import Word
 
@@ -84,16 +83,13 @@ def key_problems(exam: Exam, rows: Sequence[KeyRow], words_of: WordsOf) -> Itera
     """Answers that nobody could give."""
     for row in rows:
         try:
-            answers = parse_key(key_csv([row]), exam)[row.field].answers
+            ((name, entry),) = parse_key(key_csv([row]), exam).items()
         except PackError as error:
             yield Problem(row.field, str(error).removeprefix("key.csv: row 2: "), blocking=True)
             continue
-        field = exam.field_by_id[row.field]
-        # A blank that is kept secret has no words to check against.
-        if isinstance(field, UnderlineField) and (words := words_of(field)):
-            wanted = {word for answer in answers if isinstance(answer, frozenset) for word in answer}
-            if unknown := wanted - {unicodedata.normalize("NFC", word.name) for word in words}:
-                yield Problem(row.field, f"the passage of {row.field} has no word {min(unknown)!r}", blocking=True)
+        field = exam.field_by_id[name]
+        if isinstance(field, UnderlineField) and (why := unknown_word(entry, field, [w.name for w in words_of(field)])):
+            yield Problem(row.field, why, blocking=True)
 
 
 def unanswered(exam: Exam, rows: Iterable[KeyRow]) -> list[str]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from pipeline.errors import GradeboxError
 from pipeline.exam import Exam
+from pipeline.key import COLUMNS
 
 BLANK_PDF, PRINT_PDF = "blank.pdf", "print.pdf"
 PREVIEW_PDF, KEY_CSV, EARLIER = "preview.pdf", "key.csv", "earlier"
@@ -24,6 +25,9 @@ class KeyRow(NamedTuple):
     field: str
     answer: str
     points: float
+    penalty: str = ""
+    tolerance: str = ""
+    rule: str = ""
 
 
 def pack_files(exam: Exam, blanks: Iterable[bytes], key: Iterable[KeyRow] = ()) -> dict[str, bytes]:
@@ -45,7 +49,9 @@ def exam_json(exam: Exam) -> bytes:
 
 
 def key_csv(rows: Iterable[KeyRow]) -> bytes:
-    return csv_bytes([KeyRow._fields, *((row.field, row.answer, f"{row.points:g}") for row in rows)])
+    lines = [(row.field, row.answer, f"{row.points:g}", row.penalty, row.tolerance, row.rule) for row in rows]
+    width = None if any(any(line[len(COLUMNS) :]) for line in lines) else len(COLUMNS)
+    return csv_bytes(line[:width] for line in [KeyRow._fields, *lines])
 
 
 def csv_bytes(rows: Iterable[Iterable[str]]) -> bytes:

@@ -42,6 +42,13 @@ def words_of(pack: Pack, field: UnderlineField) -> list[Word]:
     return words
 
 
+def printed_words(pack: Pack, field: UnderlineField) -> list[Word]:
+    """Only those that are certain, which Tesseract's are not."""
+    content, frame = _blank_page(pack, field.page)
+    is_text = b"%PDF-" in content[:1024] and _within(field.box, _text_layer(content, frame, pack.exam.page_size))
+    return words_of(pack, field) if is_text else []
+
+
 def _blank_page(pack: Pack, page: int) -> tuple[bytes, int]:
     for content in pack.blanks:
         with open_scan(io.BytesIO(content)) as scan:
