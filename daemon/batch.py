@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from daemon.cluster import Cluster
 from daemon.names import Nature, natural_key, nature, printable
 from daemon.reading import FrameReader, booklets_of, jobs, start_workers, unreadable_file
 from daemon.workers import WorkerLostError
@@ -29,15 +30,19 @@ class _File:
     folder: Path = Path()  # within the folder that was given; a test does not run on from one into another
 
 
-def grade(paths: Sequence[Path], packs: Sequence[Pack], workers: int = 1, progress: bool = False) -> Iterator[Result]:
+def grade(
+    paths: Sequence[Path], packs: Sequence[Pack], workers: int = 1, progress: bool = False, cluster: str | None = None
+) -> Iterator[Result]:
     """The results come at the end, since the last page can still change the first test."""
     forms = [prepare(pack) for pack in packs]
     booklets = booklets_of(forms)
     files = list(_find_files(paths))
-    with start_workers(workers, forms) as executor:
-        counts = [executor.submit(_count_frames, file.path) for file in files]
+    with Cluster(cluster, workers, packs) if cluster else start_workers(workers, forms) as executor:
+        counts = [executor.submit(_count_frames, file.path.absolute()) for file in files]
         sizes = [_size_or_reason(count) for count in counts]
-        pages = _read_all(files, sizes, executor, workers, progress)
+        pages = _read_all(
+            files, sizes, executor, executor.width if isinstance(executor, Cluster) else workers, progress
+        )
     runs = [run for stack in _stacks(files, sizes, pages) for run in cut(stack, booklets)]
     for test in group(runs, booklets):
         yield result_of(test, None if test.exam is None else booklets[test.exam].pack)
@@ -83,7 +88,9 @@ def _read_all(
     files: Sequence[_File], sizes: Sequence[int | str], executor: Executor, workers: int, progress: bool
 ) -> dict[int, list[Page]]:
     frames = {scan: range(size) for scan, size in enumerate(sizes) if isinstance(size, int)}
-    waiting = (job for scan in frames for job in jobs(scan, files[scan].name, files[scan].path, frames[scan]))
+    waiting = (
+        job for scan in frames for job in jobs(scan, files[scan].name, files[scan].path.absolute(), frames[scan])
+    )
     reader = FrameReader(executor)
     pages: dict[int, list[Page]] = defaultdict(list)
     with tqdm(total=sum(map(len, frames.values())), unit="page", disable=None if progress else True) as bar:

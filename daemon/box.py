@@ -7,9 +7,11 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Self
 
+from daemon.cluster import Cluster
 from daemon.config import Config
 from daemon.folder import DataFolder
 from daemon.health import Health
@@ -25,9 +27,7 @@ from daemon.stages.grouping import Grouping
 from daemon.stages.reading import Reading
 from daemon.stages.upkeep import Upkeep
 from daemon.store import events, exams, open_to_write
-from daemon.sync.link import Link
-from daemon.sync.topics import Topics
-from daemon.sync.uplink import Uplink
+from daemon.sync.uplink import Uplink, box_link
 from pipeline.errors import DataError
 from pipeline.form import Form
 
@@ -51,6 +51,7 @@ class Box:
         self._wakes: SimpleQueue[None] = SimpleQueue()  # unlike an Event, safe to use in a signal handler
         self._failed_at: dict[str, float] = {}
         self._executor: Executor | None = None
+        self._cluster: Cluster | None = None
         self._stages: list[Stage] = []
         self._uplink: list[Stage] = []
 
@@ -79,8 +80,8 @@ class Box:
         self._watcher = Watcher(config.inbox, config.poll_seconds, config.settle_seconds, self.wake)
         resources.enter_context(closing(self._watcher)).start()
         if config.broker:
-            link = resources.enter_context(closing(Link(config.broker, Topics(config.device), self.wake)))
-            self._uplink = [Uplink(config, self.db, self.health, link)]
+            link = resources.enter_context(closing(box_link(config, self.wake)))
+            self._uplink = [Uplink(config, self.folder, self.db, self.health, link)]
         resources.callback(self._stop_stages)
         if events.was_cut_short(self.db):
             events.note(self.db, "cut-short", "The box was not shut down properly. It has taken up its work again.")
@@ -137,7 +138,7 @@ class Box:
         self._executor = self._start_workers(config.workers, forms, config.hang_seconds)
         self._executor.submit(int)  # starts a worker, so that the first scan need not wait for one
         context = Context(config, self.folder, self.db, self.health, self._executor, booklets, self.wake)
-        reading, filing = Reading(context), Filing(context)
+        reading, filing = Reading(self._for_reading(context, forms)), Filing(context)
         self._stages = [
             Intake(context, self._watcher, self._sightings),
             reading,
@@ -147,10 +148,20 @@ class Box:
             Upkeep(context, lambda: reading.files_in_use | filing.files_in_use),
         ]
 
+    def _for_reading(self, context: Context, forms: Sequence[Form]) -> Context:
+        """Only reading goes to a cluster. Intake and filing write to this machine's disk, and stay here."""
+        config = self.config
+        if not config.cluster:
+            return context
+        self._cluster = Cluster(config.cluster, config.workers, [form.pack for form in forms], config.hang_seconds)
+        return replace(
+            context, executor=self._cluster, config=config.model_copy(update={"workers": self._cluster.width})
+        )
+
     def _stop_stages(self) -> None:
         self._stages = []
-        if self._executor:
-            self._executor.shutdown(cancel_futures=True)
+        for executor in filter(None, (self._executor, self._cluster)):
+            executor.shutdown(cancel_futures=True)
         self.folder.clear_scratch()
 
 

@@ -1,10 +1,14 @@
-"""The daemon's settings: a TOML file, with the command line's options laid over it."""
+"""Settings: the data folder's enrolment, a TOML file laid over it, and the command line's options over both."""
 
+import ipaddress
+import json
+import os
 import socket
+import ssl
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
 
 import pydantic
@@ -15,7 +19,9 @@ from daemon.workers import HANG_SECONDS, default_count
 from pipeline.errors import ConfigError
 from pipeline.pack import describe_invalid
 
-MQTT_PORT = 1883
+PORTS = {"mqtt": 1883, "mqtts": 8883}
+ENROLMENT = "enrolment.toml"
+PEM = "-----BEGIN"
 
 
 class Address(NamedTuple):
@@ -26,6 +32,13 @@ class Address(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
+def is_loopback(name: str | None) -> bool:
+    try:
+        return name == "localhost" or ipaddress.ip_address(name or "").is_loopback
+    except ValueError:
+        return False
+
+
 def _listen(text: object) -> Address:
     url = urlsplit(f"//{text}")
     if not url.hostname or url.port is None or url.path:
@@ -33,33 +46,73 @@ def _listen(text: object) -> Address:
     return Address(url.hostname, url.port)
 
 
-def _broker(text: object) -> Address:
+class Broker(NamedTuple):
+    address: Address
+    tls: bool
+
+    def __str__(self) -> str:
+        return f"mqtt{'s' * self.tls}://{self.address}"
+
+
+def _broker(text: object) -> Broker:
     url = urlsplit(str(text))
-    if url.scheme != "mqtt" or not url.hostname or "@" in url.netloc or url.path.strip("/"):
-        raise ValueError("it must have the form mqtt://HOST:PORT")
+    if url.scheme not in PORTS or not url.hostname or "@" in url.netloc or url.path.strip("/"):
+        raise ValueError("it must have the form mqtt://HOST:PORT or mqtts://HOST:PORT")
     url.hostname.encode("idna")  # refuses what could never be looked up
-    return Address(url.hostname, url.port or MQTT_PORT)
+    return Broker(Address(url.hostname, url.port or PORTS[url.scheme]), url.scheme == "mqtts")
 
 
-def _device(name: str) -> str:
+def _certificates(given: object) -> str:
+    try:
+        pem = str(given) if PEM in str(given) else Path(str(given)).read_text()
+        ssl.create_default_context(cadata=pem or PEM)
+    except (OSError, TypeError, ValueError) as error:
+        raise ValueError(f"it must be a certificate as PEM, or a file of them: {error}") from error
+    return pem
+
+
+def device_name(name: str) -> str:
     # It is a level of every topic, so it must hold no separator or wildcard.
     if not (0 < len(name) <= 64 and all(char.isalnum() or char in "._-" for char in name)):
         raise ValueError(f"{name!r} must be 1 to 64 letters, digits, dots, dashes or underscores")
     return name
 
 
-class Config(pydantic.BaseModel):
-    """docs/commands.md explains each key."""
+class Connection(pydantic.BaseModel):
+    """What a box and an office have in common. docs/commands.md explains each key."""
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     data: Path
+    broker: Annotated[Broker, BeforeValidator(_broker)] | None = None
+    username: str | None = None
+    password: pydantic.SecretStr | None = None
+    ca: Annotated[str, BeforeValidator(_certificates)] | None = None
+
+    def tls_context(self) -> ssl.SSLContext:
+        """Checks the broker's certificate and name: against `ca` alone, or else against the system's authorities."""
+        return ssl.create_default_context(cadata=self.ca)
+
+    @pydantic.model_validator(mode="after")
+    def _check_secrecy(self) -> Self:
+        in_the_clear = self.broker and not self.broker.tls and not is_loopback(self.broker.address.host)
+        if in_the_clear and (self.password or self.ca):
+            raise ValueError("broker: with a password or a ca it must be mqtts://, or all would be sent in the clear")
+        return self
+
+
+class OfficeConfig(Connection):
+    listen: Annotated[Address, BeforeValidator(_listen)] = Address("127.0.0.1", 8430)
+
+
+class Config(Connection):
     inbox: Path
     exams: tuple[Path, ...] = ()
-    broker: Annotated[Address, BeforeValidator(_broker)] | None = None
-    device: Annotated[str, pydantic.AfterValidator(_device)] = Field(
+    device: Annotated[str, pydantic.AfterValidator(device_name)] = Field(
         default_factory=socket.gethostname, validate_default=True
     )
+    centre: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    cluster: str | None = None
     listen: Annotated[Address, BeforeValidator(_listen)] = Address("127.0.0.1", 8420)
     workers: PositiveInt = Field(default_factory=default_count)
     poll_seconds: PositiveFloat = 2
@@ -82,17 +135,41 @@ class Config(pydantic.BaseModel):
         return self
 
 
+Settings = TypeVar("Settings", bound=Connection)
+
+
 def load_config(file: Path | None = None, **options: Any) -> Config:
+    values = _layered(file, options)
+    return _checked(Config, {"inbox": Path(str(values["data"]), "inbox")} | values)
+
+
+def load_office_config(file: Path | None = None, **options: Any) -> OfficeConfig:
+    config = _checked(OfficeConfig, _layered(file, options))
+    if config.broker is None:
+        raise ConfigError("give a broker with --broker, or set one up with `gradebox fleet init`")
+    return config
+
+
+def _layered(file: Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
     """Options that are None or empty were not given."""
     values = _read(file) if file else {}
     values |= {key: value for key, value in options.items() if value not in (None, ())}
     if "data" not in values:
         raise ConfigError("give a data folder, with --data or as `data` in the config file")
-    values.setdefault("inbox", Path(str(values["data"]), "inbox"))
+    enrolment = Path(str(values["data"]), ENROLMENT)
+    return (_read(enrolment) if os.path.lexists(enrolment) else {}) | values
+
+
+def _checked(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     try:
-        return Config.model_validate(values)
+        return kind.model_validate(values)
     except pydantic.ValidationError as error:
         raise ConfigError(describe_invalid(error)) from error
+
+
+def as_toml(settings: Mapping[str, object]) -> str:
+    """TOML writes text, numbers and lists of them as JSON does."""
+    return "".join(f"{key} = {json.dumps(value, default=str, ensure_ascii=False)}\n" for key, value in settings.items())
 
 
 def _read(file: Path) -> dict[str, Any]:
@@ -107,6 +184,6 @@ def _paths_beside(file: Path, values: Mapping[str, Any]) -> dict[str, Any]:
     def resolved(value: object) -> object:
         if isinstance(value, list):
             return [resolved(item) for item in value]
-        return file.parent / value if isinstance(value, str) else value
+        return file.parent / value if isinstance(value, str) and PEM not in value else value
 
-    return {key: resolved(values[key]) for key in ("data", "inbox", "exams") if key in values}
+    return {key: resolved(values[key]) for key in ("data", "inbox", "exams", "ca") if key in values}

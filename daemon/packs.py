@@ -8,6 +8,7 @@ from daemon.config import Config
 from daemon.folder import DataFolder
 from daemon.health import Health
 from daemon.names import TEMPORARY_PREFIXES, Nature, nature, printable
+from daemon.sync.parcels import PREFIX as FROM_OFFICE
 from pipeline.errors import GradeboxError
 from pipeline.form import Form, prepare
 from pipeline.pack import load_pack, refuse_namesake
@@ -45,7 +46,7 @@ class Packs:
     def _load(self) -> None:
         forms: dict[Path, Form] = {}
         faults = []
-        for path in self._paths():
+        for path in sorted(self._paths(), key=lambda path: not path.name.startswith(FROM_OFFICE)):
             try:
                 forms[path] = self._form(path, forms)
             except GradeboxError as error:
@@ -58,6 +59,9 @@ class Packs:
 
     def _form(self, path: Path, others: dict[Path, Form]) -> Form:
         pack = load_pack(path)
+        for place, form in others.items():  # the office's pack of an exam wins over the box's own
+            if place.name.startswith(FROM_OFFICE) and form.pack.exam.id == pack.exam.id:
+                return form
         refuse_namesake(path, pack, (other.pack for other in others.values()))
         return next((form for form in self._forms.values() if form.pack == pack), None) or prepare(pack)
 

@@ -118,6 +118,8 @@ _open: dict[Path, Scan] = {}
 def set_up(forms: tuple[Form, ...]) -> None:
     global _forms
     _forms = forms
+    while _open:  # a cluster's worker outlives a run, and a path may hold another file by now
+        _open.popitem()[1].close()
     cv2.setNumThreads(1)
 
 

@@ -1,9 +1,10 @@
 """Whether a request came in a way that nobody on the network can read."""
 
-import ipaddress
 from urllib.parse import urlsplit
 
 from flask import request
+
+from daemon.config import is_loopback
 
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Proto", "X-Real-IP", "Via")
 
@@ -22,10 +23,3 @@ def is_private() -> bool:
 
 def host() -> str:
     return urlsplit(f"//{request.host}").hostname or ""
-
-
-def is_loopback(name: str | None) -> bool:
-    try:
-        return name == "localhost" or ipaddress.ip_address(name or "").is_loopback
-    except ValueError:
-        return False

@@ -16,8 +16,7 @@ from flask import Flask
 from waitress.server import create_server
 
 from daemon.access.accounts import write_private
-from daemon.access.channel import is_loopback
-from daemon.config import Address
+from daemon.config import Address, is_loopback
 from pipeline.errors import ConfigError
 from pipeline.limits import MAX_PACK_BYTES
 

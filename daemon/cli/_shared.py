@@ -16,6 +16,9 @@ jsonl_option = click.option("--jsonl", is_flag=True, help="Print one JSON object
 workers_option = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Worker processes.  [default: one per core]"
 )
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers then read the pages."
+)
 
 _ROW = "{:<12} {:<14} {:<11} {:>7} {:>7}  {}"
 
@@ -29,7 +32,7 @@ def print_results(results: Iterable[dict[str, Any]], jsonl: bool) -> None:
             click.echo(_ROW.format("exam", "candidate", "status", "score", "reviews", "what to do"))
         score = "-" if result["score"] is None else f"{result['score']:g}"
         reviews = sum(answer["review"] for answer in result["answers"].values())
-        advice = next((fault["message"] for fault in result["faults"] if fault["severity"] != "notice"), "")
+        advice = next((fault["message"] for fault in result.get("faults", ()) if fault["severity"] != "notice"), "")
         row = _ROW.format(result["exam"] or "-", result["candidate"] or "-", result["status"], score, reviews, advice)
         click.echo(row.rstrip())
 

@@ -2,7 +2,7 @@
 
 from sqlite_utils import Database, Migrations
 
-VERSION = 1
+VERSION = 2
 
 migrations = Migrations("gradebox")
 
@@ -130,4 +130,17 @@ def first_tables(db: Database) -> None:
         );
 
         pragma user_version = 1;
+    """)
+
+
+@migrations()
+def rejoining(db: Database) -> None:
+    db.executescript("""
+        create table rejoined (             -- revisions that the box lost in a restore, and was shown by the office
+            test text not null,
+            seal text not null,
+            primary key (test, seal)
+        ) without rowid;
+
+        pragma user_version = 2;
     """)

@@ -57,13 +57,13 @@ def current(db: Database, test: str) -> Result | None:
     return json.loads(row[0]) if row else None
 
 
-def save(db: Database, test: str, result: Result) -> bool:
-    """Stores the result as the test's next revision, unless nothing has changed."""
+def save(db: Database, test: str, result: Result, above: int = 0) -> bool:
+    """Stores the result as the test's next revision, unless nothing has changed. `above` forces a revision above it."""
     old = current(db, test) or {"revision": 0}
-    if old == result | {"id": test, "revision": old["revision"]}:
+    if not above and old == result | {"id": test, "revision": old["revision"]}:
         db.execute("update tests set stale = 0 where id = ?", [test])
         return False
-    revision = old["revision"] + 1
+    revision = max(old["revision"], above) + 1
     body = json.dumps(result | {"id": test, "revision": revision}, separators=(",", ":"))
     stored = db.execute(
         "insert into results (test, revision, at, body) values (?, ?, ?, ?)", [test, revision, events.now(), body]

@@ -1,1 +1,1 @@
-"""Results go up over MQTT, and receipts come back."""
+"""What box and office say to each other over MQTT, and the box's side of it."""

@@ -1,34 +1,56 @@
-"""Every topic, and the payloads that come in."""
+"""Every topic. deploy/mosquitto.acl says who may read and write which."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
-import pydantic
+
+class Up(StrEnum):
+    """From a box."""
+
+    RESULTS = "results"
+    COUNTS = "counts"
+    STATUS = "status"
+    WANTS = "wants"
+
+
+class Down(StrEnum):
+    """To a box."""
+
+    RECEIPTS = "receipts"
+    REQUESTS = "requests"
+    AHEAD = "ahead"
+    OFFERS = "offers"
+    PARTS = "parts"
+
+
+def topic(device: str, subject: Up | Down) -> str:
+    return f"gradebox/{device}/{subject}"
+
+
+def split(topic: str) -> tuple[str, str]:
+    """The device and the subject."""
+    _, device, subject = topic.split("/")
+    return device, subject
 
 
 @dataclass(frozen=True)
 class Topics:
+    """Those that every consumer needs, for one box."""
+
     device: str
 
     @property
     def results(self) -> str:
-        return f"gradebox/{self.device}/results"
+        return topic(self.device, Up.RESULTS)
 
     @property
     def receipts(self) -> str:
-        return f"gradebox/{self.device}/receipts"
+        return topic(self.device, Down.RECEIPTS)
 
     @property
     def counts(self) -> str:
-        return f"gradebox/{self.device}/counts"
+        return topic(self.device, Up.COUNTS)
 
     @property
     def status(self) -> str:
-        return f"gradebox/{self.device}/status"
-
-
-class Receipt(pydantic.BaseModel):
-    id: str
-    revision: int = pydantic.Field(strict=True, ge=1, lt=1 << 63)
-
-
-RECEIPTS_JSON = pydantic.TypeAdapter(list[Receipt])
+        return topic(self.device, Up.STATUS)

@@ -1,86 +1,123 @@
-"""Publishes the outbox, the counts and the status. Only a receipt clears a result; the broker's word does not."""
+"""The box's dealings with the office. Only a receipt clears a result; the broker's word does not."""
 
-import json
 import logging
 import time
-from importlib.metadata import version
+from collections.abc import Callable
 
 import pydantic
 
 from daemon.config import Config
+from daemon.folder import DataFolder
 from daemon.health import Health
 from daemon.store import Database, outbox, tests
-from daemon.sync.link import LARGEST_PACKET, Answered, Connected, Disconnected, Link, Received
-from daemon.sync.topics import RECEIPTS_JSON, Topics
+from daemon.sync.link import LARGEST_PACKET, Answered, Connected, Disconnected, Link, News, Received
+from daemon.sync.messages import PAYLOADS
+from daemon.sync.parcels import Parcels
+from daemon.sync.rejoining import rejoin
+from daemon.sync.reporting import Reporter
+from daemon.sync.topics import Down, Up, split, topic
 
 log = logging.getLogger(__name__)
 
 # Results handed to paho and not yet answered. It would hold any number in memory.
 WINDOW = 20
-# Counts and status are sent when they change, and this often anyway.
-HEARTBEAT_SECONDS = 30
 # While no receipt comes, the wait before sending everything again doubles, up to this many times the first.
 LONGEST_BACKOFF = 32
-# A packet holds the topic and a few bytes of header besides the payload.
-HEADER_BYTES = 16
+# Besides the topic, the payload and the properties' values, a packet holds no more than this.
+HEADER_BYTES = 48
+
+
+def box_link(config: Config, wake: Callable[[], None]) -> Link:
+    topics = [topic(config.device, subject) for subject in Down]
+    return Link(config, config.device, topics, wake, will=topic(config.device, Up.STATUS))
 
 
 class Uplink:
-    def __init__(self, config: Config, db: Database, health: Health, link: Link) -> None:
+    def __init__(self, config: Config, folder: DataFolder, db: Database, health: Health, link: Link) -> None:
         self._config, self._db, self._health, self._link = config, db, health, link
-        self._topics, self._version = Topics(config.device), version("gradebox")
+        self._parcels = Parcels(folder, health, lambda want: self._publish(Up.WANTS, want.model_dump_json()))
+        self._reporter = Reporter(config, folder, db, health, self._parcels)
         self._largest_packet = LARGEST_PACKET
         self._unanswered: set[int] = set()
-        self._retained: dict[str, tuple[str, float]] = {}  # by topic: what was sent, and when
-        self._counted: tuple[int, dict[str, int]] = (-1, {})
         # Results are numbered. Those after `_sent` are new and go first; a round resends those up to `_round_end`.
         self._sent = self._ripe = tests.newest_result(db)
         self._resent = self._round_end = 0
         self._next_round, self._backoff = 0.0, 1
 
     def step(self) -> bool:
-        with self._db.atomic():
-            for news in self._link.news():
-                self._take(news)
+        answering = self._reporter.round
+        try:
+            with self._db.atomic():
+                for news in self._link.news():
+                    self._take(news)
+        except BaseException:
+            self._reporter.round = answering  # the outbox was not refilled after all
+            raise
         if not self._health.connected:
             return False
-        self._send_state()
+        for subject, payload in self._reporter.due():
+            self._publish(subject, payload, retain=True)
+        self._parcels.step()
         return self._send_results()
 
-    def _take(self, news: Connected | Disconnected | Answered | Received) -> None:
+    def _publish(self, subject: Up, payload: str, retain: bool = False) -> None:
+        self._link.publish(topic(self._config.device, subject), payload, retain)
+
+    def _take(self, news: News) -> None:
         match news:
             case Connected(largest_packet):
                 log.info("Connected to the broker at %s.", self._config.broker)
                 self._health.connected, self._largest_packet = True, largest_packet
-                self._health.clear("no-broker")
-                self._health.clear("too-large")
-                self._retained.clear()
-                self._ripe, self._round_end, self._next_round, self._backoff = self._sent, 0, 0, 1
-            case Disconnected(reason):
+                for code in ("no-broker", "turned-away", "too-large", "refused"):
+                    self._health.clear(code)
+                self._start_over()
+            case Disconnected(reason, lasting):
                 self._health.connected = False
-                detail = (
-                    f"{self._config.broker}: {reason}. Grading goes on, and results are safe here until it is back."
-                )
-                self._health.alarm("no-broker", "No contact with the broker", detail)
-            case Answered(mid, refusal) if mid in self._unanswered:
-                self._unanswered.remove(mid)
-                if refusal:
-                    detail = f"It says: {refusal}. Results are safe here. Check the broker's access rules."
-                    self._health.alarm("refused", "The broker refuses results", detail)
+                cause = f"{self._config.broker}: {reason}. Grading goes on, and results are safe here"
+                if lasting:
+                    advice = "Ask the office for a new enrolment file."
+                    self._health.alarm("turned-away", "The box cannot sign in at the broker", f"{cause}. {advice}")
                 else:
+                    self._health.alarm("no-broker", "No contact with the broker", f"{cause} until it is back.")
+            case Answered(mid, refusal):
+                if refusal:
+                    detail = f"It says: {refusal}. Results are safe here. Check the box's name and the broker's rules."
+                    self._health.alarm("refused", "The broker refuses results", detail)
+                elif mid in self._unanswered:
                     self._health.clear("refused")
-            case Received(payload):
-                self._take_receipts(payload)
+                self._unanswered.discard(mid)
+            case Received():
+                self._take_message(news)
 
-    def _take_receipts(self, payload: bytes) -> None:
+    def _start_over(self) -> None:
+        """Whoever listens may have missed anything."""
+        self._reporter.repeat()
+        self._ripe, self._round_end, self._next_round, self._backoff = self._sent, 0, 0, 1
+
+    def _take_message(self, received: Received) -> None:
+        _, subject = split(received.topic)
         try:
-            receipts = RECEIPTS_JSON.validate_json(payload)
+            message = PAYLOADS[subject].validate_json(received.payload)
         except pydantic.ValidationError:
-            log.warning("Ignored a message on %s that is not a list of receipts.", self._topics.receipts)
+            log.warning("Ignored a malformed message on %s.", received.topic)
             return
-        if sum(outbox.clear(self._db, receipt.id, receipt.revision) for receipt in receipts):
-            self._backoff = 1  # the office is there
-            self._next_round = min(self._next_round, time.monotonic() + self._config.resend_seconds)
+        match subject:
+            case Down.RECEIPTS:
+                if sum(outbox.clear(self._db, receipt.id, receipt.revision) for receipt in message):
+                    self._backoff = 1  # the office is there
+                    self._next_round = min(self._next_round, time.monotonic() + self._config.resend_seconds)
+            case Down.REQUESTS:
+                if message.round not in (None, self._reporter.round):
+                    log.info("The office asks for every result again.")
+                    outbox.refill(self._db)
+                    self._reporter.round = message.round
+                self._start_over()
+            case Down.AHEAD:
+                rejoin(self._db, received.payload)
+            case Down.OFFERS:
+                self._parcels.take_offers(message)
+            case Down.PARTS:
+                self._parcels.take_part(message)
 
     def _send_results(self) -> bool:
         before = self._sent, self._resent
@@ -99,24 +136,14 @@ class Uplink:
         room = WINDOW - len(self._unanswered)
         if after >= last or room <= 0:
             return after
-        results = outbox.between(self._db, after, last, room)
-        for _, body in results:
+        results, where = outbox.between(self._db, after, last, room), topic(self._config.device, Up.RESULTS)
+        for number, test, body in results:
+            properties = outbox.lineage(self._db, test, number).properties()
+            size = HEADER_BYTES + sum(len(part.encode()) for part in (where, body, *properties.values()))
             # One packet over the limit would cost the connection again and again, and block all behind it.
-            if len(body) + len(self._topics.results.encode()) + HEADER_BYTES > self._largest_packet:
-                detail = f"One has {len(body):,} bytes. Raise the broker's max_packet_size; results are safe here."
+            if size > self._largest_packet:
+                detail = f"One has {size:,} bytes. Raise the broker's max_packet_size; results are safe here."
                 self._health.alarm("too-large", "A result is too large for the broker", detail)
             else:
-                self._unanswered.add(self._link.publish(self._topics.results, body))
+                self._unanswered.add(self._link.publish(where, body, properties=properties))
         return results[-1][0] if len(results) == room else last
-
-    def _send_state(self) -> None:
-        if (newest := tests.newest_result(self._db)) != self._counted[0]:
-            self._counted = newest, tests.counts(self._db)
-        health = self._health
-        status = {"online": True, "version": self._version, "exams": health.exams, "alarms": sorted(health.alarms)}
-        for topic, state in ((self._topics.counts, self._counted[1]), (self._topics.status, status)):
-            payload = json.dumps(state)
-            last, sent_at = self._retained.get(topic, ("", 0))
-            if payload != last or time.monotonic() - sent_at >= HEARTBEAT_SECONDS:
-                self._link.publish(topic, payload, retain=True)
-                self._retained[topic] = payload, time.monotonic()

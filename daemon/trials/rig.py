@@ -20,6 +20,7 @@ from typing import Any, Self, TypeVar
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
+from daemon.config import as_toml
 from daemon.folder import DataFolder
 from daemon.store import open_to_read, tests
 from daemon.store.tests import Result
@@ -130,9 +131,8 @@ class Daemon(_Program):
         self.data, self.inbox = folder / "data", folder / "data" / "inbox"
         self.inbox.mkdir(parents=True, exist_ok=True)
         settings = {"data": "data", "device": "trial", "listen": f"{LOOPBACK}:{self.port}"} | settings
-        lines = (f"{key} = {json.dumps(value, default=str, ensure_ascii=False)}\n" for key, value in settings.items())
         config = folder / "gradebox.toml"
-        config.write_text("".join(lines), encoding="utf-8")
+        config.write_text(as_toml(settings), encoding="utf-8")
         super().__init__([sys.executable, "-Pm", "daemon", "serve", "--config", str(config)], folder / "gradebox.log")
 
     def status(self) -> dict[str, Any]:

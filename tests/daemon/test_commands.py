@@ -52,7 +52,7 @@ def test_options_override_the_file_whose_paths_start_beside_it(tmp_path):
     (tmp_path / "box.toml").write_text('data = "d"\nexams = ["e.zip"]\ndevice = "one"\nbroker = "mqtt://[::1]"')
     config = load_config(tmp_path / "box.toml", device="two", exams=(), listen=None)
     assert (config.device, config.exams, config.inbox) == ("two", (tmp_path / "e.zip",), tmp_path / "d" / "inbox")
-    assert (config.broker, config.listen.host) == (("::1", 1883), "127.0.0.1")
+    assert (config.broker.address, config.listen.host) == (("::1", 1883), "127.0.0.1")
 
 
 @pytest.mark.parametrize(

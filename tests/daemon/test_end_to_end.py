@@ -32,7 +32,7 @@ def test_scans_become_the_same_results_everywhere(tmp_path, sample_exam, booklet
         expect(page.locator("h1")).to_have_text("All is well")
 
         write_files(daemon.inbox, (sheet for each in booklets for sheet in each.pages), pages_per_file=9)
-        wait_for("the counts", lambda: office.retained.get(office.topics.counts) == counts)
+        wait_for("the counts", lambda: counts.items() <= office.retained.get(office.topics.counts, {}).items())
         wait_for("the receipts", lambda: daemon.is_done_with(4) and daemon.status()["outbox"] == 0)
 
         results = lines(gradebox("results", "--data", daemon.data, "--jsonl"))
