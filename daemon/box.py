@@ -11,8 +11,10 @@ from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Self
 
+from daemon import pdfium
 from daemon.cluster import Cluster
 from daemon.config import Config
+from daemon.desk.errands import Errands
 from daemon.folder import DataFolder
 from daemon.health import Health
 from daemon.intake.sightings import Sightings
@@ -49,6 +51,7 @@ class Box:
         self.folder = DataFolder(config.data.absolute(), config.reserve_mb << 20)
         self._start_workers = start_workers
         self._wakes: SimpleQueue[None] = SimpleQueue()  # unlike an Event, safe to use in a signal handler
+        self.errands = Errands(self.wake)
         self._failed_at: dict[str, float] = {}
         self._executor: Executor | None = None
         self._cluster: Cluster | None = None
@@ -73,7 +76,7 @@ class Box:
         config = self.config
         resources.enter_context(self.folder.locked())
         self.db = resources.enter_context(open_to_write(self.folder.database))
-        self._packs = Packs(config, self.folder, self.health)
+        self._packs = Packs(config, self.folder, self.health, self.db)
         with suppress(OSError):  # it may be a share that is not there yet; the watcher says so
             config.inbox.mkdir(parents=True, exist_ok=True)
         self._sightings = Sightings(self.db)
@@ -92,6 +95,8 @@ class Box:
 
     def turn(self) -> None:
         """Steps every stage once, and waits for news if none has more to do."""
+        if self._stages:
+            self._attempt("errands", lambda: self.errands.step(self._context, self._packs))
         self._attempt("exams", self._keep_exams_loaded)
         busy = [self._attempt(type(stage).__name__.lower(), stage.step) for stage in (*self._stages, *self._uplink)]
         self.health.turned_at = time.monotonic()
@@ -122,10 +127,11 @@ class Box:
         return more
 
     def _keep_exams_loaded(self) -> bool:
-        if self._packs.refresh():
-            self._stop_stages()
-        if not self._stages:
-            self._start_stages(self._packs.forms)
+        with pdfium.if_free() as free:
+            if free and self._packs.refresh():
+                self._stop_stages()
+            if free and not self._stages:
+                self._start_stages(self._packs.forms)
         return False
 
     def _start_stages(self, forms: Sequence[Form]) -> None:
@@ -133,11 +139,13 @@ class Box:
         with self.db.atomic():
             exams.load(self.db, loaded)
         booklets = exams.retired(self.db) | loaded
+        self.health.packs = {exam: booklet.pack for exam, booklet in booklets.items()}
         self.health.exams = tuple(loaded)
         log.info("Exams loaded: %s.", ", ".join(loaded) or "none, so scans will wait")
         self._executor = self._start_workers(config.workers, forms, config.hang_seconds)
         self._executor.submit(int)  # starts a worker, so that the first scan need not wait for one
         context = Context(config, self.folder, self.db, self.health, self._executor, booklets, self.wake)
+        self._context = context
         reading, filing = Reading(self._for_reading(context, forms)), Filing(context)
         self._stages = [
             Intake(context, self._watcher, self._sightings),

@@ -2,12 +2,16 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from pipeline.pack import Pack
 
 log = logging.getLogger(__name__)
 
 # The main loop turns several times a second, and takes longest to load a thick exam on a small box.
 STALLED_SECONDS = 120
+MINUTES_PLOTTED = 60
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,19 @@ class Health:
     skipped: tuple[str, ...] = ()  # in the inbox, and neither a scan nor known litter
     connected: bool = False
     turned_at: float | None = None
+    packs: Mapping[str, Pack] = field(default_factory=dict)  # of every exam that the box has known
+    unconfirmed_since: float | None = None  # since when the oldest result in the outbox has waited
+    _pages_read: Mapping[int, int] = field(default_factory=dict)  # by minute
+
+    @property
+    def throughput(self) -> list[int]:
+        """The pages that were read in each of the last minutes."""
+        return [self._pages_read.get(minute, 0) for minute in _last_minutes()]
+
+    def count_pages(self, count: int) -> None:
+        read = {minute: self._pages_read.get(minute, 0) for minute in _last_minutes()}
+        read[max(read)] += count
+        self._pages_read = read
 
     @property
     def at_work(self) -> bool:
@@ -43,3 +60,8 @@ class Health:
     def disk_full(self, code: str) -> None:
         detail = "New scans wait in the inbox, and nothing is lost. Free some space; work then goes on by itself."
         self.alarm(code, "The disk is full", detail)
+
+
+def _last_minutes() -> range:
+    now = int(time.monotonic() // 60)
+    return range(now + 1 - MINUTES_PLOTTED, now + 1)

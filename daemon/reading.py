@@ -15,8 +15,8 @@ from daemon.workers import HANG_SECONDS, WorkerLostError, Workers, progress
 from pipeline import models
 from pipeline.assembly import Booklet, Page, Position
 from pipeline.errors import ScanError
-from pipeline.form import Form
-from pipeline.page import read_frame
+from pipeline.form import Form, FormPage
+from pipeline.page import read_as, read_frame
 from pipeline.records import Fault, Kind, PageRecord, Severity
 from pipeline.scans import Scan, open_scan
 
@@ -43,6 +43,7 @@ class Job:
     path: Path
     frames: tuple[int, ...]
     strikes: int = 0
+    named: tuple[tuple[int, tuple[str, int]], ...] = ()  # frames, each with the exam and page that a person says it is
 
     def pages(self, frame: int, records: Sequence[PageRecord], model: str = "") -> Iterator[Page]:
         for half, record in enumerate(records):
@@ -136,7 +137,8 @@ def _read(job: Job) -> list[Page]:
     for frame in job.frames:
         alone = replace(job, frames=(frame,))
         try:
-            records = read_frame(opened(job.path).page(frame), _forms)
+            image, named = opened(job.path).page(frame), _named_page(job, frame)
+            records = (read_as(image, named),) if named else read_frame(image, _forms)
             pages += job.pages(frame, [_as_stored(record) for record in records], models.version())
         except ScanError as error:
             pages += _unread(alone, "unreadable-page", str(error))
@@ -149,6 +151,11 @@ def _read(job: Job) -> list[Page]:
             pages += _unread(alone, "reader-failed", f"the reader failed ({type(error).__name__})")
         progress()
     return pages
+
+
+def _named_page(job: Job, frame: int) -> FormPage | None:
+    named = dict(job.named).get(frame)
+    return next((page for form in _forms for page in form.pages if (page.exam.id, page.number) == named), None)
 
 
 def _as_stored(record: PageRecord) -> PageRecord:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pipeline.errors import PackError
 from pipeline.tables import parse_number, read_table
 
-COLUMNS = ("grade", "from")
+GRADE_COLUMNS = ("grade", "from")
 
 
 class Band(NamedTuple):
@@ -19,7 +19,7 @@ class Band(NamedTuple):
 def parse_bands(content: bytes, name: str = "grades.csv") -> tuple[Band, ...]:
     """The best grade first."""
     bands: list[Band] = []
-    for line, row in read_table(name, content, COLUMNS):
+    for line, row in read_table(name, content, GRADE_COLUMNS):
         try:
             band = Band(row["grade"], parse_number(row["from"].removesuffix("%"), "from"), row["from"].endswith("%"))
             if not band.grade:

@@ -15,7 +15,7 @@ from pipeline.tables import NUMBER, parse_number, read_table
 # An answer in the form in which it is compared: lists as sets, and numbers by value.
 Answer = frozenset[str] | Decimal | str
 
-COLUMNS = ("field", "answer", "points")
+KEY_COLUMNS = ("field", "answer", "points")
 ZERO = Decimal(0)
 # Thirds of a point must add up to the whole, so only the total is rounded.
 SCORE_DIGITS = 4
@@ -109,7 +109,7 @@ def _comparable(field: Field, value: Value) -> Answer | None:
 
 def parse_key(content: bytes, exam: Exam, name: str = "key.csv") -> Key:
     key: dict[str, KeyEntry] = {}
-    for line, row in read_table(name, content, COLUMNS):
+    for line, row in read_table(name, content, KEY_COLUMNS):
         try:
             field_id = _as_spelt(row["field"], exam.field_by_id)
             if field_id is None:

@@ -11,19 +11,18 @@ from pathlib import Path, PurePosixPath
 
 import pydantic
 
-from pipeline import grades, key, roster
 from pipeline.errors import PackError, ScanError
 from pipeline.exam import Exam
-from pipeline.grades import Band, parse_bands
-from pipeline.key import Key, parse_key
+from pipeline.grades import GRADE_COLUMNS, Band, parse_bands
+from pipeline.key import KEY_COLUMNS, Key, parse_key
 from pipeline.limits import MAX_PACK_BYTES, MAX_PACK_PAGES
-from pipeline.roster import Entrant, parse_roster
+from pipeline.roster import ROSTER_COLUMNS, Entrant, parse_roster
 from pipeline.scans import open_scan
 from pipeline.tables import as_csv
 
 VERSION_DIGITS = 12
 # Each may come as a workbook instead, and is then held as if it had come as this file.
-TABLES = {"key.csv": key.COLUMNS, "roster.csv": roster.COLUMNS, "grades.csv": grades.COLUMNS}
+TABLES = {"key.csv": KEY_COLUMNS, "roster.csv": ROSTER_COLUMNS, "grades.csv": GRADE_COLUMNS}
 
 
 @dataclass(frozen=True)

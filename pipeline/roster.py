@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pipeline.errors import PackError
 from pipeline.tables import read_table
 
-COLUMNS = ("candidate",)
+ROSTER_COLUMNS = ("candidate",)
 YES, NO = {"yes", "y", "true", "1", "x", "absent"}, {"", "no", "n", "false", "0", "-", "present"}
 ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 
@@ -22,7 +22,7 @@ class Entrant:
 def parse_roster(content: bytes, name: str = "roster.csv") -> dict[str, Entrant]:
     """By candidate id."""
     roster: dict[str, Entrant] = {}
-    for line, row in read_table(name, content, COLUMNS):
+    for line, row in read_table(name, content, ROSTER_COLUMNS):
         try:
             if row["candidate"] and roster.setdefault(row["candidate"], entrant := _entrant(row)) != entrant:
                 raise ValueError(f"the candidate {row['candidate']} has an earlier row that differs")

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from daemon.reading import RECORD_JSON
-from daemon.store import Database
+from daemon.store import Database, actions
 from pipeline.assembly import Page, Position, Run
 from pipeline.records import Fault
 
@@ -73,10 +73,17 @@ def remove(db: Database, run: int) -> None:
 
 
 def load(db: Database, run: int) -> Run:
+    return _runs(db, [(page, run) for page, _ in pages_of(db, "run", run)])[run]
+
+
+def pages_of(db: Database, column: str, value: object) -> list[tuple[Page, bool]]:
+    """Those of a run or a test, with people's decisions, and whether each is used."""
     query = f"""
-        select scan, {_PAGE_COLUMNS}, record from pages join scans on id = scan
-        where run = ? order by place, frame, half"""
-    return _runs(db, [(_page(row), run) for row in db.query(query, [run])])[run]
+        select scan, {_PAGE_COLUMNS}, used, record from pages join scans on id = scan
+        where {column} = ? order by place, frame, half"""
+    decided = actions.on_pages(db, column, value)
+    pages = ((_page(row), bool(row["used"])) for row in db.query(query, [value]))
+    return [(replace(page, decisions=tuple(decided[page.position])), used) for page, used in pages]
 
 
 def ungrouped(db: Database, count: int) -> set[int]:

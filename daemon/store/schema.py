@@ -2,7 +2,7 @@
 
 from sqlite_utils import Database, Migrations
 
-VERSION = 2
+VERSION = 3
 
 migrations = Migrations("gradebox")
 
@@ -143,4 +143,86 @@ def rejoining(db: Database) -> None:
         ) without rowid;
 
         pragma user_version = 2;
+    """)
+
+
+@migrations()
+def peoples_work(db: Database) -> None:
+    db.executescript("""
+        -- Facts.
+
+        create table actions (              -- all that people have done; an undo only adds its own signature
+            id integer primary key autoincrement,
+            at text not null,
+            who text not null,
+            kind text not null,
+            exam text,
+            test text,
+            summary text not null,
+            detail text not null,           -- JSON
+            undone_at text,
+            undone_by text
+        );
+        create index actions_by_test on actions (test);
+        create index actions_by_kind on actions (kind, exam);
+
+        create table decisions (            -- pipeline.assembly.Decision
+            id integer primary key autoincrement,
+            action integer not null references actions,
+            scan integer not null,
+            frame integer not null,
+            half integer not null,
+            act text not null,
+            subject text not null,
+            value text not null,            -- this and the next are JSON
+            seen text not null
+        );
+        create index decisions_by_page on decisions (scan, frame, half);
+        create index decisions_by_action on decisions (action);
+        create index decisions_by_subject on decisions (subject);
+
+        create table amendments (           -- files that take the place of a pack's own
+            action integer not null references actions,
+            name text not null,
+            replaces text not null,         -- SHA-256 of the pack's own file at the time
+            content blob,                   -- null: the file is dropped
+            primary key (action, name)
+        );
+
+        create table batches (
+            name text primary key,
+            expected integer
+        );
+        create table batch_starts (
+            id integer primary key autoincrement,
+            stream text not null,
+            after_scan integer not null,
+            name text not null
+        );
+        create index batch_starts_in_order on batch_starts (stream, id);
+
+        -- What is derived from them.
+
+        alter table pages add column used integer not null default 1;
+        alter table tests add column batch text not null default '';
+        alter table tests add column open integer not null default 0;  -- it needs a repair
+        create index tests_by_batch on tests (batch, exam, status, open);
+        create index tests_to_repair on tests (serial) where open;
+        create index tests_by_candidate_alone on tests (candidate);
+
+        create table answers (              -- those of every test that is graded
+            test integer not null,          -- its serial
+            field text not null,
+            exam text not null,
+            value text not null,            -- JSON; for an essay, its points
+            confidence real not null,
+            waits integer not null,         -- store.answers.Waits
+            primary key (test, field)
+        ) without rowid;
+        create index answers_by_reading on answers (exam, field, value, confidence);
+        create index answers_waiting on answers (waits, exam, field) where waits;
+
+        update tests set stale = 1 where status != 'withdrawn';
+
+        pragma user_version = 3;
     """)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from daemon.store import Database, events
+from pipeline.assembly import Test
 
 Result = dict[str, Any]
 
@@ -30,6 +31,10 @@ def stale(db: Database, count: int) -> set[Holder]:
     return _holders(db, "where stale order by serial limit ?", count)
 
 
+def by_id(db: Database, ids: Iterable[str]) -> set[Holder]:
+    return {holder for test in ids for holder in _holders(db, "where id = ?", test)}
+
+
 def holding_run(db: Database, run: int) -> set[Holder]:
     return _holders(db, "where id in (select test from pages where run = ?)", run)
 
@@ -47,9 +52,14 @@ def release_pages(db: Database, test: str) -> None:
     db.execute("update pages set test = null where test = ?", [test])
 
 
-def give_pages(db: Database, test: str, positions: Iterable[Iterable[int]]) -> None:
-    query = "update pages set test = ? where scan = ? and frame = ? and half = ?"
-    db.conn.executemany(query, [(test, *position) for position in positions])
+def give_pages(db: Database, test_id: str, test: Test) -> None:
+    used = {page.position for page in test.used}
+    query = "update pages set test = ?, used = ? where scan = ? and frame = ? and half = ?"
+    db.conn.executemany(query, [(test_id, page.position in used, *page.position) for page in test.pages])
+
+
+def place(db: Database, test: str, batch: str, needs_repair: bool) -> None:
+    db.execute("update tests set batch = ?, open = ? where id = ?", [batch, needs_repair, test])
 
 
 def current(db: Database, test: str) -> Result | None:
@@ -81,8 +91,10 @@ def save(db: Database, test: str, result: Result, above: int = 0) -> bool:
     return True
 
 
-def withdraw(db: Database, test: str) -> None:
-    save(db, test, (current(db, test) or {}) | {"withdrawn": True})
+def withdraw(db: Database, test: str, unpublished: Result | None = None) -> None:
+    """A discarded page is given a test that is withdrawn from its start."""
+    save(db, test, (current(db, test) or unpublished or {}) | {"withdrawn": True})
+    db.execute("update tests set open = 0 where id = ?", [test])
 
 
 def all_current(db: Database) -> Iterator[Result]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from daemon import pdfium
 from daemon.folder import DataFolder, install, sync
 from daemon.health import Health
 from daemon.sync.messages import Offer, Part, Want
@@ -55,7 +56,9 @@ class Parcels:
             self._ask(Want(sha256=offer.sha256, offset=self._fetched(offer)))
             self._ask_at = time.monotonic() + PATIENCE_SECONDS
         else:
-            self._finish(offer)
+            with pdfium.if_free() as free:
+                if free:
+                    self._finish(offer)
 
     def _finish(self, offer: Offer) -> None:
         draft = self._draft(offer)

@@ -9,7 +9,7 @@ from typing import Any
 from daemon.config import Config
 from daemon.folder import DataFolder
 from daemon.health import Health
-from daemon.store import Database, outbox, tests
+from daemon.store import Database, actions, answers, outbox, tests
 from daemon.store.backlog import backlog
 from daemon.sync.parcels import Parcels
 from daemon.sync.seals import written
@@ -52,6 +52,7 @@ class Reporter:
             self._seal ^= outbox.seal_change(db, self._sealed_up_to, newest)
             self._sealed_up_to = newest
             counts = tests.counts(db) | {"outbox": outbox.size(db), "seal": written(self._seal)}
+            counts |= {"open_reviews": answers.count_waiting(db, answers.REVIEWS), "closed": actions.closings(db)}
             self._counted = db.conn.total_changes, counts
         return self._counted[1]
 

@@ -71,7 +71,7 @@ def identified(read: Reading | None, pages: Sequence[Page], cover: int) -> tuple
     newest = max(typed, key=lambda decision: decision.order)
     if any(decision.value != newest.value for decision in typed):
         return Reading(None, 0.0, TWO_IDS), None
-    if sure(read) not in (None, newest.value, newest.seen):
+    if sure(read) not in (None, newest.value, newest.subject):
         return Reading(None, 0.0, OTHER_ID), None
     return Reading(newest.value, 1.0), newest
 

@@ -13,7 +13,7 @@ READ_TWO_WAYS = "Two scans of this page were read differently."
 
 
 def merge(runs: Sequence[Run], booklet: Booklet | None) -> Test:
-    pages = sorted((page for run in runs for page in run.pages), key=lambda p: (not p.number, p.number, p.position))
+    pages = sorted((page for run in runs for page in run.pages), key=lambda page: page.rank)
     if booklet is None:
         return Test(None, tuple(pages), tuple(pages), _distinct(f for page in pages for f in page.record.faults))
     best = _best_scans(runs)

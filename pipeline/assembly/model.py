@@ -43,7 +43,7 @@ class Act(StrEnum):
     DISCARD = "discard"  # it counts for nothing, with the other pages discarded under the subject
     NAME = "name"  # it is this page of the exam that is the subject
     BY_HAND = "by-hand"  # it does not fit its blank, so people read its answers
-    CANDIDATE = "candidate"  # its test is this candidate's
+    CANDIDATE = "candidate"  # its test is this candidate's, where the machine read the subject or nothing
     MISSING = "missing"  # its test does without these pages
     ANSWER = "answer"  # the field that is the subject has this value
     MARK = "mark"  # the essay that is the subject gets these points and this comment
@@ -59,7 +59,7 @@ class Decision:
     act: Act
     subject: str = ""
     value: Any = None  # as JSON; for a tie, the copy that the pages are of
-    seen: Any = None  # what the machine had read
+    seen: Any = None  # the answer that the machine had read
     by: str = ""
     at: str = ""
     order: int = 0
@@ -77,6 +77,11 @@ class Page:
 
     def latest(self, *acts: Act) -> Decision | None:
         return next((decision for decision in reversed(self.decisions) if decision.act in acts), None)
+
+    @property
+    def rank(self) -> tuple[bool, int, Position]:
+        """Sorts a test's pages by number, and unknown ones last."""
+        return not self.number, self.number or 0, self.position
 
     @property
     def where(self) -> str:

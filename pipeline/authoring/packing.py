@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pipeline.errors import GradeboxError
 from pipeline.exam import Exam
-from pipeline.key import COLUMNS
+from pipeline.key import KEY_COLUMNS
 
 BLANK_PDF, PRINT_PDF = "blank.pdf", "print.pdf"
 PREVIEW_PDF, KEY_CSV, EARLIER = "preview.pdf", "key.csv", "earlier"
@@ -50,7 +50,7 @@ def exam_json(exam: Exam) -> bytes:
 
 def key_csv(rows: Iterable[KeyRow]) -> bytes:
     lines = [(row.field, row.answer, f"{row.points:g}", row.penalty, row.tolerance, row.rule) for row in rows]
-    width = None if any(any(line[len(COLUMNS) :]) for line in lines) else len(COLUMNS)
+    width = None if any(any(line[len(KEY_COLUMNS) :]) for line in lines) else len(KEY_COLUMNS)
     return csv_bytes(line[:width] for line in [KeyRow._fields, *lines])
 
 
