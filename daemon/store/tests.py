@@ -92,8 +92,9 @@ def save(db: Database, test: str, result: Result, above: int = 0) -> bool:
 
 
 def withdraw(db: Database, test: str, unpublished: Result | None = None) -> None:
-    """A discarded page is given a test that is withdrawn from its start."""
-    save(db, test, (current(db, test) or unpublished or {}) | {"withdrawn": True})
+    """A discarded page is given a test that is withdrawn from its start. Only a void test comes with a result."""
+    marks = {"withdrawn": True} | ({"void": True} if unpublished else {})
+    save(db, test, (current(db, test) or unpublished or {}) | marks)
     db.execute("update tests set open = 0 where id = ?", [test])
 
 
