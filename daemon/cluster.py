@@ -50,14 +50,14 @@ class Cluster(ThreadPoolExecutor):
             arg.path if isinstance(arg, reading.Job) else arg for arg in args if isinstance(arg, reading.Job | Path)
         ]
         patience = self._hang_seconds * reading.FRAMES_PER_JOB
-        return super().submit(
-            self._run, partial(_work, partial(fn, *args, **kwargs), files, self._name, _kind(), patience)
-        )
+        job = partial(_work, partial(fn, *args, **kwargs), files, self._name, _kind(), patience)
+        # The name's first part is what Dask groups tasks by, to judge how long they take.
+        return super().submit(self._run, job, f"gradebox{fn.__name__}-{uuid.uuid4().hex}")
 
-    def _run(self, job: Callable[[Any], T]) -> T:
+    def _run(self, job: Callable[[Any], T], key: str) -> T:
         client, forms = self._connected()
         try:
-            outcome: T = client.submit(job, forms, pure=False, key=f"gradebox-{uuid.uuid4().hex}").result()
+            outcome: T = client.submit(job, forms, pure=False, key=key).result()
         except self._dask.KilledWorker as error:
             raise WorkerLostError("crashed or hung on the cluster") from error
         except (CancelledError, OSError) as error:

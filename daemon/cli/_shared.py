@@ -7,11 +7,14 @@ from typing import Any
 
 import click
 
+from daemon import logs
 from pipeline.errors import GradeboxError
 
 EXISTING = click.Path(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
+data_option = click.option("--data", type=FOLDER, required=True, metavar="DIR", help="The data folder.")
+exam_id_option = click.option("--exam", metavar="ID", help="Needed only if there are several.")
 jsonl_option = click.option("--jsonl", is_flag=True, help="Print one JSON object per test, not a table.")
 workers_option = click.option(
     "--workers", type=click.IntRange(min=1), metavar="N", help="Worker processes.  [default: one per core]"
@@ -35,6 +38,11 @@ def print_results(results: Iterable[dict[str, Any]], jsonl: bool) -> None:
         advice = next((fault["message"] for fault in result.get("faults", ()) if fault["severity"] != "notice"), "")
         row = _ROW.format(result["exam"] or "-", result["candidate"] or "-", result["status"], score, reviews, advice)
         click.echo(row.rstrip())
+
+
+def say(line: str) -> None:
+    """What boxes and candidates have written must not steer the terminal."""
+    click.echo(logs.visible(line))
 
 
 def judge(faults: Sequence[str], all_well: str) -> None:

@@ -2,16 +2,15 @@ from pathlib import Path
 
 import click
 
-from daemon.cli._shared import FOLDER, jsonl_option, print_results
+from daemon.cli._shared import data_option, jsonl_option, print_results
 
 
 @click.command()
-@click.option("--data", type=FOLDER, required=True, metavar="DIR", help="A box's data folder.")
+@data_option
 @jsonl_option
 def command(data: Path, jsonl: bool) -> None:
-    """Print the current result of every test, also while the daemon runs."""
-    from daemon.folder import DataFolder
-    from daemon.store import open_to_read, tests
+    """Print the current result of every test of a box or an office, also while it runs."""
+    from daemon.reports.sources import open_source
 
-    with open_to_read(DataFolder(data).database) as db:
-        print_results(tests.all_current(db), jsonl)
+    with open_source(data) as source:
+        print_results((result for result, _ in source.marked()), jsonl)

@@ -1,5 +1,8 @@
 """Every payload. docs/schemas/ is generated from these. Unknown keys pass, so that releases can differ in a fleet."""
 
+import json
+import sys
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
@@ -48,10 +51,13 @@ class Fault(Message):
     message: str
 
 
-class Override(Message):
-    machine_value: str | None = None
+class Signature(Message):
     by: str
     at: str
+
+
+class Override(Signature):
+    machine_value: str | None = None
 
 
 class Result(Receipt):
@@ -65,10 +71,12 @@ class Result(Receipt):
     pages: list[Source]
     answers: dict[str, Answer]
     score: float | None
+    grade: str | None = None
     final: bool
     faults: list[Fault] = []
     versions: dict[str, str | None] = {}
     candidate_override: Override | None = None
+    accepted_missing: Signature | None = None
     withdrawn: Literal[False] = False
 
 
@@ -76,11 +84,11 @@ class Withdrawal(Receipt):
     """The test was voided, or merged into another. It may carry the rest of its last result."""
 
     withdrawn: Literal[True]
+    void: bool = Field(False, description="A person voided it")
+    pages: list[Source] = []
 
 
-class Closing(Message):
-    by: str
-    at: str
+class Closing(Signature):
     reason: str | None = None
 
 
@@ -155,4 +163,9 @@ PAYLOADS: dict[str, TypeAdapter[Any]] = {
 
 def json_schema(subject: str) -> dict[str, Any]:
     heading = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"gradebox/{{device}}/{subject}"}
-    return heading | PAYLOADS[subject].json_schema() | heading
+    return heading | PAYLOADS[subject].json_schema() | {"title": heading["title"]}
+
+
+if __name__ == "__main__":
+    for name in PAYLOADS:
+        Path(sys.argv[1], f"{name}.json").write_text(json.dumps(json_schema(name), indent=1) + "\n")

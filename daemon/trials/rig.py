@@ -59,7 +59,7 @@ def workshop() -> Iterator[Path]:
         signal.signal(signal.SIGTERM, before)
 
 
-class _Program:
+class Program:
     process: subprocess.Popen[bytes]
 
     def __init__(self, command: list[str], log: Path) -> None:
@@ -107,23 +107,26 @@ class _Program:
         raise NotImplementedError
 
 
-class Broker(_Program):
+class Broker(Program):
     def __init__(self, folder: Path, *settings: str) -> None:
+        port = free_port()
+        lines = [f"listener {port} {LOOPBACK}", "allow_anonymous true", f"user {getpass.getuser()}", *settings]
+        (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
+        self._run_with(folder / "mosquitto.conf", port, "mqtt")
+
+    def _run_with(self, config: Path, port: int, scheme: str) -> None:
         program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin:/usr/local/sbin")
         if program is None:
             raise MissingLibraryError("Mosquitto", "mosquitto")
-        self.port = free_port()
-        self.url = f"mqtt://{LOOPBACK}:{self.port}"
-        lines = [f"listener {self.port} {LOOPBACK}", "allow_anonymous true", f"user {getpass.getuser()}", *settings]
-        (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
-        super().__init__([program, "-c", str(folder / "mosquitto.conf")], folder / "mosquitto.log")
+        self.port, self.url = port, f"{scheme}://{LOOPBACK}:{port}"
+        super().__init__([program, "-c", str(config)], config.with_suffix(".log"))
 
     def _is_up(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex((LOOPBACK, self.port)) == 0
 
 
-class Daemon(_Program):
+class Daemon(Program):
     def __init__(self, folder: Path, **settings: Any) -> None:
         """`settings` are keys of the config file."""
         self.port = free_port()

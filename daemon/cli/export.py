@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+from daemon.cli._shared import data_option, exam_id_option
+from pipeline.errors import ConfigError, GradeboxError
+
+
+@click.command()
+@data_option
+@exam_id_option
+@click.option("--per", type=click.Choice(["candidate", "answer"]), default="candidate", help="What one row is.")
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+def command(data: Path, exam: str | None, per: str, force: bool, out: Path) -> None:
+    """Write an exam's results to OUT, a .csv or .xlsx file."""
+    from tqdm import tqdm
+
+    from daemon.reports.sources import open_source
+    from pipeline.reports.sheets import WRITERS
+
+    if (form := out.suffix[1:].lower()) not in WRITERS:
+        raise ConfigError(f"{out}: the name must end in .csv or .xlsx")
+    if out.exists() and not force:
+        raise GradeboxError(f"{out} exists already; choose another name, or give --force")
+    draft = out.with_name(f".{out.name}.part")  # a table that is cut short must never pass for a whole one
+    with open_source(data) as source:
+        exam = source.chosen(exam)
+        count = source.exams()[exam]
+        try:
+            with draft.open("wb") as file:
+                source.export(
+                    exam, iter(tqdm(source.marked(exam), total=count, unit="test", disable=None)), per, form, file
+                )
+            draft.replace(out)
+        except OSError as error:
+            raise GradeboxError(f"{out}: cannot be written: {error.strerror}") from error
+        finally:
+            draft.unlink(missing_ok=True)
+    click.echo(f"Wrote {count:,} tests of {exam} to {out}.", err=True)

@@ -1,0 +1,80 @@
+"""The office's database. The collector, the pages and the commands all write to it, strictly one at a time.
+
+SQLite before 3.51 can corrupt a WAL database when two connections write or checkpoint at once, so every write takes a
+file lock first.
+"""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from daemon.folder import DataFolder
+from daemon.office.store.schema import SCHEMA
+from daemon.store import Database, events, open_to_read, open_to_write
+from pipeline.errors import DataError
+
+
+@dataclass(frozen=True)
+class OfficeFolder:
+    root: Path
+
+    @property
+    def database(self) -> Path:
+        return self.root / "office.db"
+
+    def read(self) -> Database:
+        return open_to_read(self.database, SCHEMA)
+
+    def open(self) -> Database:
+        """Makes the folder and the database if need be. Write only within `transaction`."""
+        if DataFolder(self.root).database.exists():
+            raise DataError(f"{self.root} is a box's data folder; give the office one of its own")
+        with self._usable():
+            self.root.mkdir(mode=0o750, parents=True, exist_ok=True)
+            with self._locked("write.lock"):
+                return open_to_write(self.database, SCHEMA)
+
+    @contextmanager
+    def transaction(self, db: Database) -> Iterator[None]:
+        with self._locked("write.lock"), db.atomic():
+            yield
+
+    @contextmanager
+    def change(self, may_be_new: bool = False) -> Iterator[Database]:
+        """One transaction on a connection of its own."""
+        if not (may_be_new or self.database.exists()):
+            raise DataError(f"{self.root} holds no office; start with `gradebox fleet init` or `gradebox office`")
+        with self._usable(), closing(self.open()) as db, self.transaction(db):
+            yield db
+
+    @contextmanager
+    def collecting(self) -> Iterator[Database]:
+        with closing(self.open()) as db, self._locked("lock", wait=False):
+            yield db
+
+    @contextmanager
+    def _locked(self, name: str, wait: bool = True) -> Iterator[None]:
+        lock = os.open(self.root / name, os.O_RDONLY | os.O_CREAT, 0o644)
+        try:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            except BlockingIOError:
+                raise DataError(f"{self.root} is in use by another office; stop that one first") from None
+            yield
+        finally:
+            os.close(lock)
+
+    @contextmanager
+    def _usable(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError) as error:
+            raise DataError(f"{self.root} cannot be used: {error}") from error
+
+
+def record(db: Database, by: str, deed: str) -> None:
+    db.execute("insert into deeds (at, by, deed) values (?, ?, ?)", [events.now(), by, deed])
