@@ -158,6 +158,11 @@ class Exam(Strict):
             return self.field_by_id[self.candidate.fields[0]].page
         return self.sticker.page if self.sticker else 1
 
+    def parts_of(self, essay: EssayField) -> list[EssayField]:
+        """The essay fields of its question, such as one on each of two pages. They are marked as one."""
+        essays = (field for field in self.fields if isinstance(field, EssayField))
+        return [field for field in essays if (field.question or field.id) == (essay.question or essay.id)]
+
     def zones(self) -> dict[str, Zone]:
         """Everything that has a place on a page, by its key in exam.json."""
         zones: dict[str, Zone] = {f"fields[{field.id}]": field for field in self.fields}

@@ -3,18 +3,34 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
 from daemon.desk import Desk, OvertakenError, RefusedError
 from daemon.store.actions import Kind
 from daemon.store.papers import Paper, fingerprint, label
+from pipeline.annotation import figure, spelt
 from pipeline.assembly import Act, Decision, Page
 from pipeline.exam import ChoiceField, EssayField, Field, LetterField, NumberField
+from pipeline.pack import Pack
 from pipeline.tables import parse_number
 
 LONGEST_COMMENT = 2000
 # What a slip of the finger on a number pad would give, for an essay whose key sets no most.
 MOST_POINTS = Decimal(1000)
 WRITTEN_NUMBER = re.compile(r"(-?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30}))?")
+
+
+class Part(NamedTuple):
+    field: EssayField
+    page: Page
+    worth: Decimal  # nothing, if the key does not say
+
+
+def essay_parts(paper: Paper, pack: Pack, essay: EssayField) -> list[Part]:
+    """Those that were scanned."""
+    worth = {name: entry.points for name, entry in (pack.key or {}).items()}
+    pages = ((field, paper.page(field.page)) for field in pack.exam.parts_of(essay))
+    return [Part(field, page, worth.get(field.id, Decimal(0))) for field, page in pages if page]
 
 
 def state_of(paper: Paper, field: Field) -> str:
@@ -38,26 +54,27 @@ def answer(desk: Desk, test: str, name: str, seen: str, given: str | Sequence[st
 
 
 def mark(desk: Desk, test: str, name: str, seen: str, points: str, comment: str) -> int:
-    paper, field, page = _as_seen(desk, test, name, seen)
+    paper, field, _ = _as_seen(desk, test, name, seen)
     if not isinstance(field, EssayField):
         raise RefusedError(f"{name} is no essay.")
-    entry = (desk.pack(paper.exam).key or {}).get(name)
-    most = entry.points if entry and entry.counts else MOST_POINTS
+    parts = essay_parts(paper, desk.pack(paper.exam), field)
+    most = sum(part.worth for part in parts) or MOST_POINTS
     try:
         awarded = parse_number(points, "Points")
     except ValueError as error:
         raise RefusedError(f"{error}.") from error
     if not 0 <= awarded <= most:
-        raise RefusedError(f"Give between 0 and {most} points.")
+        raise RefusedError(f"Give between 0 and {figure(most)} points.")
     if len(comment) > LONGEST_COMMENT:
         raise RefusedError(f"A comment has at most {LONGEST_COMMENT} characters.")
-    decision = Decision(Act.MARK, name, {"points": float(awarded), "comment": comment.strip()})
+    decisions, left = [], awarded
+    for part in parts:  # each takes what it is worth, until the points run out
+        share = min(left, part.worth) if any(each.worth for each in parts) else left
+        given = {"points": float(share), "comment": "" if decisions else comment.strip()}
+        decisions.append((part.page.position, Decision(Act.MARK, part.field.id, given)))
+        left -= share
     summary = f"Marked an answer to {name} with {awarded}"  # the marker must not learn whose it was
-    return desk.act(Kind.ANSWER, summary, [(page.position, decision)], paper.exam, test)
-
-
-def spelt(value: str | Sequence[str] | None) -> str:
-    return (value if isinstance(value, str) else " ".join(value or ())) or "no answer"
+    return desk.act(Kind.ANSWER, summary, decisions, paper.exam, test)
 
 
 def _as_seen(desk: Desk, test: str, name: str, seen: str) -> tuple[Paper, Field, Page]:

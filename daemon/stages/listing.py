@@ -6,7 +6,7 @@ from daemon.store import Database, answers, batches, tests
 from daemon.store.answers import Entry, Waits
 from pipeline.assembly import Status, Test
 from pipeline.exam import EssayField, Field
-from pipeline.key import Key
+from pipeline.key import SCORE_DIGITS, Key
 from pipeline.pack import Pack
 from pipeline.records import Reading
 from pipeline.results import Result, needs_repair, waits
@@ -28,10 +28,18 @@ def _entries(test: Test, result: Result, pack: Pack) -> Iterator[Entry]:
     for name, answer in result["answers"].items():
         field = pack.exam.field_by_id[name]
         if isinstance(field, EssayField):
-            shown = answer.get("points", "blank" if "blank" in answer else None)
-            yield Entry(name, shown, answer["confidence"], Waits.ESSAY if waits(answer) else Waits.NO)
+            yield _essay(field, result, pack)
         else:
             yield Entry(name, answer["value"], answer["confidence"], _urgency(field, test.readings[name], pack.key))
+
+
+def _essay(field: EssayField, result: Result, pack: Pack) -> Entry:
+    """Each part is listed with the points of the whole, and the first one waits for them."""
+    parts = {part.id: result["answers"][part.id] for part in pack.exam.parts_of(field) if part.id in result["answers"]}
+    if any(map(waits, parts.values())):
+        return Entry(field.id, None, 1, Waits.ESSAY if field.id == next(iter(parts)) else Waits.NO)
+    marks = [part["points"] for part in parts.values() if "points" in part]
+    return Entry(field.id, round(sum(marks), SCORE_DIGITS) if marks else "blank", 1, Waits.NO)
 
 
 def _urgency(field: Field, reading: Reading, key: Key | None) -> Waits:

@@ -132,7 +132,8 @@ def named_frames(db: Database, scan: int) -> dict[int, tuple[str, int]]:
 def closings(db: Database) -> dict[str, dict[str, Any]]:
     """By exam. A closing lapses when another test of the exam arrives."""
     query = """
-        select exam, who, at, json_extract(detail, '$.reason') from actions where kind = ? and undone_by is null and not exists
+        select exam, who, at, json_extract(detail, '$.reason') from actions
+        where kind = ? and undone_by is null and not exists
             (select 1 from tests where serial > json_extract(detail, '$.newest') and +tests.exam = actions.exam)
         order by id"""
     return {exam: {"by": by, "at": at, "reason": reason} for exam, by, at, reason in db.execute(query, [Kind.CLOSE])}

@@ -71,6 +71,11 @@ def readings(db: Database, exam: str, field: str, count: int, skip: int = 0) -> 
     return db.execute(query, [exam, field, count, skip]).fetchall()
 
 
+def count_read_as(db: Database, exam: str, field: str, value: str) -> int:
+    query = "select count(*) from answers where exam = ? and field = ? and value = ?"
+    return int(db.execute(query, [exam, field, value]).fetchone()[0])
+
+
 def read_as(db: Database, exam: str, field: str, value: str, count: int, skip: int = 0) -> list[tuple[str, bool]]:
     """The tests that give this value, the least sure first, and whether each still waits."""
     query = """

@@ -36,7 +36,8 @@ def of_scan(db: Database, scan: int) -> str:
 def pages_in(db: Database, batch: str) -> list[tuple[Position, str]]:
     """Those that count, each with its test."""
     query = f"""
-        select scan, frame, half, test from scans cross join pages on scan = scans.id cross join tests on tests.id = test
+        select scan, frame, half, test
+        from scans cross join pages on scan = scans.id cross join tests on tests.id = test
         where {_OF_SCAN} = ? and status != ?"""
     return [(Position(*position), test) for *position, test in db.execute(query, [batch, WITHDRAWN])]
 

@@ -103,15 +103,6 @@ def all_current(db: Database) -> Iterator[Result]:
     return (json.loads(body) for (body,) in db.execute(query, [WITHDRAWN]))
 
 
-def latest(db: Database, count: int, statuses: Iterable[str] = STATUSES) -> list[Result]:
-    """The newest results, each with the time `at` which it was stored."""
-    query = """
-        select result, at, body from tests join results on results.id = result
-        where status = ? order by result desc limit ?"""
-    rows = sorted((row for status in statuses for row in db.execute(query, [status, count])), reverse=True)
-    return [json.loads(body) | {"at": at} for _, at, body in rows[:count]]
-
-
 def counts(db: Database) -> dict[str, int]:
     found = dict(db.execute("select status, count(*) from tests group by status"))
     return {status: found.get(status, 0) for status in STATUSES}

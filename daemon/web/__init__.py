@@ -1,80 +1,70 @@
-"""The status page and its JSON. Requests run in threads of their own, and only read."""
+"""The box's pages. Requests run in threads of their own and only read; changes go to the main loop as errands."""
 
-import ipaddress
-import logging
-import socket
-import threading
-from urllib.parse import urlsplit
+import sqlite3
+from typing import Any
 
-from flask import Flask, Response, render_template, request
-from waitress.server import create_server
+from flask import Flask, flash, g, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
 
-from daemon.config import Address, Config
-from daemon.folder import DataFolder
-from daemon.health import Health
-from daemon.store import open_to_read
-from daemon.web.status import details, status, verdict
-from pipeline.errors import ConfigError
+from daemon import access
+from daemon.box import Box
+from daemon.desk import OvertakenError
+from daemon.reports import pages as reports
+from daemon.store import actions, answers, papers
+from daemon.web import accounts, batches, exams, gallery, history, pictures, repair, review, site, status, tests, zoning
+from pipeline.annotation import figure, spelt
+from pipeline.errors import GradeboxError
+from pipeline.limits import MAX_PACK_BYTES
 
-HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-}
-PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP", "Via")
+# What a refused form shows again, so that nobody types it twice.
+KEPT_INPUT = ("candidate", "reason", "name", "expected")
 
 
-def create_app(config: Config, folder: DataFolder, health: Health) -> Flask:
+def create_app(box: Box) -> Flask:
     app = Flask(__name__)
-
-    @app.get("/healthz")
-    def healthz() -> tuple[str, int]:
-        return ("ok\n", 200) if health.at_work else ("not at work\n", 503)
-
-    @app.get("/api/status")
-    def api_status() -> dict[str, object]:
-        with open_to_read(folder.database) as db, db.atomic():
-            return status(config, folder, health, db)
-
-    @app.get("/")
-    def page() -> str:
-        with open_to_read(folder.database) as db, db.atomic():
-            now = status(config, folder, health, db)
-            private = details(config, health, db) if _is_local() else None
-        return render_template("status.html", **now, verdict=verdict(now), details=private)
-
-    @app.after_request
-    def add_headers(response: Response) -> Response:
-        response.headers.update(HEADERS)
-        return response
-
+    app.config["MAX_CONTENT_LENGTH"] = MAX_PACK_BYTES
+    app.extensions["box"] = box
+    access.install(app, box.folder.root, own_csrf=["editor"])
+    for module in (accounts, batches, exams, gallery, history, pictures, repair, review, status, tests):
+        app.register_blueprint(module.pages)
+    app.register_blueprint(reports.blueprint(box.folder.root, "base.html"))
+    zoning.mount(app)
+    app.teardown_request(site.let_go)
+    app.context_processor(_frame)
+    app.jinja_env.filters.update(figure=figure, spelt=spelt, label=papers.label)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    for error in (GradeboxError, HTTPException, sqlite3.OperationalError):
+        app.register_error_handler(error, _refusal)
     return app
 
 
-def _is_local() -> bool:
-    """Asked on the box itself: not through a proxy there, nor by a web site whose name was pointed at 127.0.0.1."""
-    host = urlsplit(f"//{request.host}").hostname
-    direct = not any(header in request.headers for header in PROXY_HEADERS)
-    return direct and _is_loopback(request.remote_addr) and (host == "localhost" or _is_loopback(host))
+def _frame() -> dict[str, Any]:
+    """What every page shows round its content."""
+    frame: dict[str, Any] = {"device": site.box().config.device, "version": status.VERSION}
+    if access.account() and not g.get("has_failed"):
+        db = site.db()
+        frame["waiting"] = {
+            "repair": papers.count_to_repair(db),
+            "review": answers.count_waiting(db, answers.REVIEWS),
+            "essays": answers.count_waiting(db, answers.ESSAYS),
+        }
+        frame["done"] = actions.get(db, site.number("done"))
+    return frame
 
 
-def _is_loopback(address: str | None) -> bool:
-    try:
-        return ipaddress.ip_address(address or "").is_loopback
-    except ValueError:
-        return False
-
-
-def start(config: Config, folder: DataFolder, health: Health) -> Address:
-    """Serves until the process ends, and returns where."""
-    try:
-        listener = socket.create_server(
-            config.listen, family=socket.AF_INET6 if ":" in config.listen.host else socket.AF_INET
-        )
-    except OSError as error:
-        raise ConfigError(f"listen: {config.listen} cannot be used: {error.strerror}") from error
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    app = create_app(config, folder, health)
-    server = create_server(app, sockets=[listener], ident="gradebox", clear_untrusted_proxy_headers=False)
-    threading.Thread(target=server.run, name="web", daemon=True).start()
-    return Address(*listener.getsockname()[:2])
+def _refusal(error: Exception) -> ResponseReturnValue:
+    if isinstance(error, HTTPException):
+        text, code = error.description or error.name, error.code or 500
+    elif isinstance(error, GradeboxError):
+        text, code = str(error), 409 if isinstance(error, OvertakenError) else 422
+    else:
+        text, code, g.has_failed = f"The box's database cannot be used just now ({error}). Nothing was done.", 503, True
+    if request.is_json:
+        return {"error": text}, code
+    if request.method == "POST" and code in (409, 422) and (back := site.came_from()):
+        flash(text[:1000], "refusal")
+        for name in filter(request.form.get, KEPT_INPUT):
+            flash(request.form[name][:200], name)
+        return redirect(back, 303)
+    return render_template("refusal.html", text=text, code=code), code

@@ -1,72 +1,134 @@
-"""What the status page says."""
+"""The status page and its JSON. Without a sign-in they name no candidate, score, batch or file."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from daemon.config import Config
-from daemon.folder import DataFolder
-from daemon.health import Health
+from flask import Blueprint, render_template
+
+from daemon import access
 from daemon.names import printable
-from daemon.store import Database, events, outbox, tests
+from daemon.store import actions, answers, batches, events, outbox, papers, tests
 from daemon.store.backlog import backlog
+from daemon.web import site
 
 VERSION = version("gradebox")
-ROWS = 12
+ROWS = 8
+# Dirt may miss one booklet, so the glass counts as clean only after this many without a streak.
+CLEAN_AFTER = 2
+# An office that is there answers within seconds.
+SILENCE_SECONDS = 300
+
+pages = Blueprint("status", __name__)
 
 
 class Verdict(NamedTuple):
     tone: str  # good, busy, warning or bad
     headline: str
     advice: str
+    endpoint: str | None = None  # where it is settled
 
 
-def status(config: Config, folder: DataFolder, health: Health, db: Database) -> dict[str, Any]:
-    """What anyone may see: no candidate, score or file name."""
+@pages.get("/healthz")
+@access.public
+def healthz() -> tuple[str, int]:
+    return ("ok\n", 200) if site.box().health.at_work else ("not at work\n", 503)
+
+
+@pages.get("/api/status")
+@access.public
+def status() -> dict[str, Any]:
+    box, db = site.box(), site.db()
+    health, work, unsent = box.health, backlog(db), outbox.size(db)
     return {
-        "device": config.device,
+        "device": box.config.device,
         "version": VERSION,
         "at_work": health.at_work,
         "exams": health.exams,
         "counts": tests.counts(db),
-        "backlog": backlog(db),
-        "outbox": outbox.size(db),
-        "broker": "none" if config.broker is None else "connected" if health.connected else "unreachable",
-        "room_bytes": max(0, folder.room()),
+        "open": {
+            "repairs": papers.count_to_repair(db),
+            "reviews": answers.count_waiting(db, answers.REVIEWS),
+            "essays": answers.count_waiting(db, answers.ESSAYS),
+        },
+        "backlog": work,
+        "outbox": unsent,
+        "broker": "none" if box.config.broker is None else "connected" if health.connected else "unreachable",
+        "safe_to_switch_off": health.at_work and not any(work.values()) and not (box.config.broker and unsent),
+        "room_bytes": max(0, box.folder.room()),
         "skipped": len(health.skipped),
         "alarms": [{"code": code, "title": alarm.title} for code, alarm in health.alarms.items()],
     }
 
 
-def details(config: Config, health: Health, db: Database) -> dict[str, Any]:
-    """What is shown only on the box itself."""
-    return {
-        "inbox": printable(config.inbox.absolute()),
-        "alarms": list(dict.fromkeys(health.alarms.values())),
-        "problems": tests.latest(db, ROWS, ("incomplete", "erroneous")),
-        "latest": tests.latest(db, ROWS),
-        "skipped": health.skipped[:ROWS],
+@pages.get("/")
+@access.public
+def page() -> str:
+    box, db, now = site.box(), site.db(), status()
+    by_exam, by_batch = batches.tallies(db)
+    latest = papers.newest(db, ROWS)
+    streaked = any(fault["code"] == "streak" for result in latest[:CLEAN_AFTER] for fault in result["faults"])
+    since = box.health.unconfirmed_since
+    silence = time.monotonic() - since if since and box.config.broker else 0
+    uneven = sum(bool(tally.lacking) for tally in by_batch.values())
+    details = access.account() and {
+        "inbox": printable(box.config.inbox.absolute()),
+        "alarms": list(dict.fromkeys(box.health.alarms.values())),
+        "problems": papers.to_repair(db, ROWS),
+        "latest": latest,
+        "batches": sorted(by_batch.items(), key=lambda each: (not each[1].lacking, not each[1].open))[:ROWS],
+        "skipped": box.health.skipped[:ROWS],
         "events": events.latest(db, ROWS),
     }
+    return render_template(
+        "status.html",
+        **now,
+        verdicts=list(verdicts(now, streaked, silence, uneven)) or [Verdict("good", "All is well", "Ready for scans.")],
+        by_exam={exam: batches.Tally() for exam in now["exams"]} | by_exam,
+        closed=actions.closings(db),
+        throughput=box.health.throughput,
+        details=details,
+    )
 
 
-def verdict(now: Mapping[str, Any]) -> Verdict:
-    """The one thing to know from across the room."""
-    problems = now["counts"]["incomplete"] + now["counts"]["erroneous"]
-    stoppages = [alarm["title"] for alarm in now["alarms"] if alarm["code"] != "no-broker"]
+def verdicts(now: Mapping[str, Any], streaked: bool, silence: float, uneven: int) -> Iterator[Verdict]:
+    """What to do, the most pressing first. That one is to be read from across the room."""
     if not now["at_work"]:
-        return Verdict("bad", "The box is not at work", "It is starting, or has stalled and will be restarted.")
-    if stoppages:
-        return Verdict("bad", stoppages[0], "Nothing is lost, but this needs a person.")
+        yield Verdict("bad", "The box is not at work", "It is starting, or has stalled and will be restarted.")
+    for title in dict.fromkeys(alarm["title"] for alarm in now["alarms"] if alarm["code"] != "no-broker"):
+        yield Verdict("bad", title, "Nothing is lost, but this needs a person.")
     if not now["exams"]:
-        return Verdict("warning", "No exam is loaded", "Scans are kept, and are graded when their exam is loaded.")
-    if problems:
-        headline = "1 test needs a look" if problems == 1 else f"{problems:,} tests need a look"
-        return Verdict("warning", headline, "Keep their paper at hand. Scanning can go on.")
+        advice = "Scans are kept, and are graded when their exam is loaded."
+        yield Verdict("warning", "No exam is loaded", advice, "exams.index")
+    if streaked:
+        yield Verdict("warning", "Clean the glass", "A streak runs down the latest pages. Wipe it off, then scan on.")
+    if count := now["open"]["repairs"]:
+        headline = "1 test needs a look" if count == 1 else f"{count:,} tests need a look"
+        yield Verdict("warning", headline, "Keep their paper at hand. Scanning can go on.", "repair.index")
     if now["skipped"]:
-        return Verdict("warning", "Files in the inbox were skipped", "Only TIFF, PDF, JPEG and PNG files are read.")
+        yield Verdict("warning", "Files in the inbox were skipped", "Only TIFF, PDF, JPEG and PNG files are read.")
+    if now["broker"] == "unreachable" or silence >= SILENCE_SECONDS:
+        span = f" for {_span(silence)}" if silence >= 60 else ""
+        safe = f"{_several(now['outbox'], 'result is', 'results are')} safe here. " if now["outbox"] else ""
+        yield Verdict("warning", f"No contact with the office{span}", f"{safe}Scanning can go on.")
     if any(now["backlog"].values()):
-        return Verdict("busy", "Grading", "Scanning can go on.")
-    if now["broker"] == "unreachable":
-        return Verdict("warning", "No contact with the broker", "Scanning can go on. Results are safe here.")
-    return Verdict("good", "All is well", "Ready for scans.")
+        yield Verdict("busy", "Grading", "Scanning can go on.")
+    if uneven:
+        headline = f"{_several(uneven, 'batch does', 'batches do')} not add up"
+        yield Verdict("warning", headline, "The count of tests is not the expected one.", "batches.index")
+    if count := now["open"]["reviews"]:
+        headline = f"{_several(count, 'answer waits', 'answers wait')} for review"
+        yield Verdict("busy", headline, "No paper is needed for this.", "review.queue")
+    if count := now["open"]["essays"]:
+        headline = f"{_several(count, 'essay waits', 'essays wait')} for points"
+        yield Verdict("busy", headline, "No paper is needed for this.", "review.essays")
+
+
+def _several(count: int, one: str, more: str) -> str:
+    return f"{count:,} {one if count == 1 else more}"
+
+
+def _span(seconds: float) -> str:
+    size, unit = next(each for each in ((86400, "day"), (3600, "hour"), (60, "minute")) if seconds >= each[0])
+    return _several(int(seconds // size), unit, f"{unit}s")

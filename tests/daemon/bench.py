@@ -1,11 +1,17 @@
 """The real box, turned by the test itself, so that a test knows when the box has seen all there is to see."""
 
 import os
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
+from unittest import mock
+
+from werkzeug.security import generate_password_hash
 
 from daemon import reading
+from daemon.access import Accounts, Role, accounts
 from daemon.box import Box
 from daemon.config import load_config
 from daemon.intake.watcher import Signature
@@ -18,12 +24,53 @@ from daemon.web import create_app
 
 # No pause of a busy machine may change what a test sees; a test of a timer sets that timer itself.
 SETTINGS = {"settle_seconds": 0.05, "poll_seconds": 0.1, "patience_seconds": 3600, "run_on_seconds": 600, "workers": 1}
+PASSWORD = "a long password"
 
 
 def in_a_thread(_count, forms, _hang_seconds):
     """Spares the seconds that a process takes to start, in tests that are not about workers."""
     reading.set_up(tuple(forms))
     return ThreadPoolExecutor(1)
+
+
+def add_account(data, name, role=Role.ADMIN):
+    """With a hash that is cheap to check."""
+    with mock.patch.object(
+        accounts, "generate_password_hash", partial(generate_password_hash, method="pbkdf2:sha256:1")
+    ):
+        Accounts(data).put(name, PASSWORD, role)
+
+
+def sign_in(page, url, name):
+    """In a browser, by keyboard."""
+    page.goto(f"{url}sign-in")
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.wait_for_url(url)
+
+
+def csrf_of(page):
+    return re.search(r'name="csrf" (?:value|content)="([^"]+)"', page)[1]
+
+
+class Person:
+    """Someone who is signed in. The box turns while a change waits for it."""
+
+    def __init__(self, bench, name):
+        self._bench, self.client = bench, bench.app.test_client()
+        form = {"name": name, "password": PASSWORD, "csrf": csrf_of(self.client.get("/sign-in").text)}
+        assert self.client.post("/sign-in", data=form).status_code == 303
+        self.get, self._token = self.client.get, csrf_of(self.client.get("/").text)
+
+    def post(self, path, **request):
+        headers = {"X-CSRF-Token": self._token, "Referer": "http://localhost/history"}
+        with ThreadPoolExecutor(1) as browser:
+            response = browser.submit(self.client.post, path, headers=headers, follow_redirects=True, **request)
+            response.add_done_callback(lambda _: self._bench.box.wake())
+            while not response.done():
+                self._bench.box.turn()
+        return response.result()
 
 
 class Bench:
@@ -36,7 +83,8 @@ class Bench:
         self.stop()
         config = load_config(**{"data": self.data, "inbox": self.inbox, "exams": [self._exam]} | SETTINGS | settings)
         self.box = self._running.enter_context(Box(config, start_workers))
-        self.db, self.web = self.box.db, create_app(config, self.box.folder, self.box.health).test_client()
+        self.db, self.app = self.box.db, create_app(self.box)
+        self.web, self._admin = self.app.test_client(), None
         self.until(lambda: self.box._sightings.listing or self.alarms)
         return self
 
@@ -85,7 +133,16 @@ class Bench:
 
     @property
     def page(self):
-        return self.web.get("/").text
+        return self.admin.get("/").text
+
+    @property
+    def admin(self):
+        self._admin = self._admin or self.sign_in("admin", Role.ADMIN)
+        return self._admin
+
+    def sign_in(self, name, role=Role.OPERATOR):
+        add_account(self.data, name, role)
+        return Person(self, name)
 
     def filed(self):
         return sorted(path for status in tests.STATUSES for path in (self.data / status).iterdir())

@@ -4,6 +4,8 @@ from contextlib import contextmanager
 import pytest
 
 from daemon.trials.rig import Broker
+from pipeline.pack import load_pack
+from tests.daemon import room
 from tests.daemon.bench import Bench
 
 
@@ -46,3 +48,13 @@ def mounted():
             subprocess.run(["umount", "--lazy", folder], check=True)
 
     return mount
+
+
+@pytest.fixture(scope="session")
+def small_exam(tmp_path_factory):
+    return room.write_exam(tmp_path_factory.mktemp("small-exam"))
+
+
+@pytest.fixture(scope="session")
+def small_pack(small_exam):
+    return load_pack(small_exam)

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from daemon.trials.rig import PATIENCE_SECONDS, Daemon, Subscriber, wait_for
 from daemon.trials.stacks import Mishap, write_files
+from tests.daemon.bench import add_account, sign_in
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -28,7 +29,8 @@ def test_scans_become_the_same_results_everywhere(tmp_path, sample_exam, booklet
     with Subscriber(broker) as office, Daemon(tmp_path, exams=[sample_exam], broker=broker.url) as daemon:
         page, errors = chromium.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
-        page.goto(daemon.url)
+        add_account(daemon.data, "admin")
+        sign_in(page, daemon.url, "admin")
         expect(page.locator("h1")).to_have_text("All is well")
 
         write_files(daemon.inbox, (sheet for each in booklets for sheet in each.pages), pages_per_file=9)
@@ -46,7 +48,7 @@ def test_scans_become_the_same_results_everywhere(tmp_path, sample_exam, booklet
             assert len(list((daemon.data / status).iterdir())) == count
         for result in (result for result in results if result["candidate"]):
             row = page.locator("#latest tr", has_text=result["candidate"])
-            expect(row.locator("td").nth(5)).to_have_text(f"{result['score']:g}{'' if result['final'] else '*'}")
+            expect(row.locator(".score")).to_have_text(f"{result['score']:g}{'' if result['final'] else '*'}")
         expect(page.locator("#problems")).to_contain_text("Page 3 is missing")
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") == 360

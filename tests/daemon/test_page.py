@@ -1,23 +1,13 @@
 """Who sees what."""
 
-import pytest
-
 from daemon import health
 
 
-@pytest.mark.parametrize(
-    "request_from",
-    [
-        {"environ_base": {"REMOTE_ADDR": "192.0.2.7"}},
-        {"headers": {"Host": "rebound.example"}},
-        {"headers": {"X-Forwarded-For": "192.0.2.7"}},
-    ],
-)
-def test_candidates_are_shown_only_on_the_box_itself(bench, a, request_from):
+def test_candidates_are_shown_only_after_a_sign_in(bench, a):
     bench.start().drop("room 7.tif", a.pages[:1])
     bench.settle()
     assert (a.candidate in bench.page, "room 7.tif" in bench.page) == (True, True)
-    public = bench.web.get("/", **request_from).text + bench.web.get("/api/status").text
+    public = bench.web.get("/").text + bench.web.get("/api/status").text
     assert "1 test needs a look" in public
     assert (a.candidate in public, "room 7" in public) == (False, False)
 
