@@ -60,7 +60,7 @@ class Cluster(ThreadPoolExecutor):
             outcome: T = client.submit(job, forms, pure=False, key=key).result()
         except self._dask.KilledWorker as error:
             raise WorkerLostError("crashed or hung on the cluster") from error
-        except (CancelledError, OSError) as error:
+        except (CancelledError, OSError, self._dask.client.ClosedClientError) as error:
             self._drop(client)
             raise GradeboxError(f"the cluster at {self._address} was lost") from error
         return outcome

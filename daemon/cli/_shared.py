@@ -13,7 +13,7 @@ from pipeline.errors import GradeboxError
 EXISTING = click.Path(exists=True, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
-data_option = click.option("--data", type=FOLDER, required=True, metavar="DIR", help="The data folder.")
+data_option = click.option("--data", type=FOLDER, required=True, metavar="DIR", help="A box's or an office's folder.")
 exam_id_option = click.option("--exam", metavar="ID", help="Needed only if there are several.")
 jsonl_option = click.option("--jsonl", is_flag=True, help="Print one JSON object per test, not a table.")
 workers_option = click.option(

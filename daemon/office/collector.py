@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sqlite3
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -76,6 +77,9 @@ class Collector:
         except Exception as error:
             detail = f"{type(error).__name__}: {error}. No receipt was sent, so the boxes keep their results."
             self._health.alarm("held-up", "The office cannot store what comes", detail)
+            self._data_version = -1
+            for contact in self._contacts.values():  # no answer of this turn goes out
+                contact.offers = contact.round = None
         else:
             if news:
                 self._health.clear("held-up")
@@ -121,19 +125,20 @@ class Collector:
             if device in self._revoked:
                 continue
             try:
-                device_name(device)
-                message = PAYLOADS[subject].validate_json(received.payload)
-            except ValueError as error:
+                with self._db.atomic():
+                    message = PAYLOADS[subject].validate_json(received.payload)
+                    boxes.add(self._db, device_name(device))
+                    self._take(device, received, message)
+            except sqlite3.OperationalError:
+                raise  # the disk's trouble, and not the message's
+            except Exception as error:  # or it would take all that came with it down, again and again
                 reason = describe_invalid(error) if isinstance(error, pydantic.ValidationError) else str(error)
                 if received.payload or subject == Up.RESULTS:  # an empty one merely clears what was retained
                     rejects.add(self._db, received.topic, received.payload, reason)
-                continue
-            if device not in seen:
-                boxes.add(self._db, device)
-            if not received.retained and device not in seen:
-                boxes.mark_seen(self._db, device)
+            if not received.retained:
                 seen.add(device)
-            self._take(device, received, message)
+        for device in seen:
+            boxes.mark_seen(self._db, device)
         self._nudge()
 
     def _take(self, device: str, received: Received, message: object) -> None:

@@ -132,9 +132,11 @@ class Fleet:
     @property
     def verdict(self) -> Verdict:
         if not self.active:
-            return Verdict("warning", "No box yet", "Enrol one with `gradebox fleet enrol`.")
+            return Verdict("warning", "No box yet", "A box shows here once it is enrolled, or has connected.")
         if doubts := self.duplicates + self.conflicts:
-            return Verdict("warning", f"{doubts:,} to settle", "Their results are provisional until someone decides.")
+            return Verdict(
+                "warning", f"Cases to settle: {doubts:,}", "Their results are provisional until someone decides."
+            )
         if not self.holds_all:
             behind = sum(not box.agrees or box.is_grading for box in self.active)
             advice = "They are grading or sending, or have not been heard from."

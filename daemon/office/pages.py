@@ -25,6 +25,7 @@ from pipeline.reports.marking import text_of
 from pipeline.reports.sheets import write_csv
 
 ROWS = 100
+# The box's pages, whose style sheets and scripts these share.
 WEB = Path(__file__).parents[1] / "web"
 
 

@@ -18,7 +18,8 @@ SIGNIFICANT = 3.0
 STRONG = 0.1
 # The keyed answer is doubted when hardly anyone gave it, and most agree on another.
 HARDLY_ANYONE, MOST = 0.05, 0.5
-LONGEST_TALLY = 12
+# Written answers are listed up to this number, and down to this share.
+LONGEST_TALLY, RARE = 12, 0.01
 
 
 class Choice(NamedTuple):
@@ -168,7 +169,7 @@ def _tally(groups: list[_Group], field: object, entry: KeyEntry | None) -> list[
     if isinstance(field, ChoiceField):
         texts = list(dict.fromkeys([*(option.label for option in field.options), *counts]))
     else:
-        texts = [text for text, _ in counts.most_common(LONGEST_TALLY)]
+        texts = [text for text, people in counts.most_common(LONGEST_TALLY) if people >= RARE * counts.total()]
     keyed = {group.text for group in groups if entry and entry.counts and group.points >= entry.points > 0}
     if entry and in_parts:
         keyed = {part for answer in entry.answers if isinstance(answer, frozenset) for part in answer}
