@@ -104,7 +104,7 @@ def _written_in(field: Field) -> list[Box]:
 def _free_place(box: Box, width: float, taken: Sequence[Box], exam: Exam) -> Box:
     """Beside the field, where the tag hides no answer and no other tag, if there is such a place."""
     right, bottom = box.x + box.width, box.y + box.height
-    corners = [(right + 1, box.y), (right - width, bottom - TAG_HEIGHT_MM), (right - width, bottom)]
+    corners = [(right + 1, box.y), (right - width, bottom), (right - width, bottom - TAG_HEIGHT_MM)]
     corners += [(box.x - width - 1, box.y), *((box.x, box.y - row * TAG_HEIGHT_MM) for row in range(1, 6))]
     places = [Box(x, y, width, TAG_HEIGHT_MM) for x, y in corners if 0 <= x <= exam.page_size[0] - width and y >= 0]
     free = (place for place in places if not any(place.grown(-0.1).overlaps(other) for other in taken))

@@ -15,6 +15,8 @@ PX_PER_MM = 8
 CELL_PX = 24
 # Rings, tails and corrections lie just outside a box.
 MARGIN_MM = 3
+# Enough above the options to show the line of the question whole.
+QUESTION_MM = 4
 # A sticker is stuck by hand.
 STICKER_MARGIN_MM = 10
 JPEG_QUALITY = 82
@@ -47,7 +49,9 @@ def page_area(exam: Exam) -> Box:
 
 
 def field_area(field: Field) -> Box:
-    return Box.around([field.box, answer_area(field)]).grown(MARGIN_MM)
+    x, y, width, height = Box.around([field.box, answer_area(field)]).grown(MARGIN_MM)
+    above = QUESTION_MM if isinstance(field, ChoiceField) else 0
+    return Box(x, y - above, width, height + above)
 
 
 def answer_area(field: Field) -> Box:

@@ -1,10 +1,9 @@
+import sys
 from pathlib import Path
 
 import click
 
-from daemon.cli._shared import FOLDER
-
-data_option = click.option("--data", type=FOLDER, required=True, metavar="DIR", help="A box's or an office's folder.")
+from daemon.cli._shared import data_option
 
 
 @click.group()
@@ -20,11 +19,10 @@ def set_account(data: Path, name: str, role: str | None) -> None:
     """Add an account, or give one a new password. The password is asked for, or read from standard input."""
     from daemon.access import Accounts, Role
 
-    stdin = click.get_text_stream("stdin")
-    if stdin.isatty():
+    if sys.stdin.isatty():
         password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
     else:
-        password = stdin.readline().rstrip("\r\n")
+        password = sys.stdin.readline().rstrip("\r\n")
     account = Accounts(data).put(name, password, Role(role) if role else None)
     click.echo(f"{account.name} can sign in as an {account.role}.")
 

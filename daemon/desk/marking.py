@@ -9,7 +9,7 @@ from daemon.desk import Desk, OvertakenError, RefusedError
 from daemon.store.actions import Kind
 from daemon.store.papers import Paper, fingerprint, label
 from pipeline.annotation import figure, spelt
-from pipeline.assembly import Act, Decision, Page
+from pipeline.assembly import Act, Decision, Page, Position
 from pipeline.exam import ChoiceField, EssayField, Field, LetterField, NumberField
 from pipeline.pack import Pack
 from pipeline.tables import parse_number
@@ -67,7 +67,8 @@ def mark(desk: Desk, test: str, name: str, seen: str, points: str, comment: str)
         raise RefusedError(f"Give between 0 and {figure(most)} points.")
     if len(comment) > LONGEST_COMMENT:
         raise RefusedError(f"A comment has at most {LONGEST_COMMENT} characters.")
-    decisions, left = [], awarded
+    decisions: list[tuple[Position, Decision]] = []
+    left = awarded
     for part in parts:  # each takes what it is worth, until the points run out
         share = min(left, part.worth) if any(each.worth for each in parts) else left
         given = {"points": float(share), "comment": "" if decisions else comment.strip()}
@@ -80,7 +81,7 @@ def mark(desk: Desk, test: str, name: str, seen: str, points: str, comment: str)
 def _as_seen(desk: Desk, test: str, name: str, seen: str) -> tuple[Paper, Field, Page]:
     paper = desk.paper(test)
     field = desk.pack(paper.exam).exam.field_by_id.get(name)
-    page = field and paper.page(field.page)
+    page = paper.page(field.page) if field else None
     if field is None or page is None or name not in paper.result["answers"]:
         raise OvertakenError(f"The test no longer has an answer to {name}.")
     if seen != state_of(paper, field):

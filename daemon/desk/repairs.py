@@ -31,7 +31,7 @@ def type_candidate(desk: Desk, paper: Paper, candidate: str, insist: bool = Fals
     stickers = (page.record.sticker for page in covers if page in paper.used)
     seen = seen or next((sticker.value for sticker in stickers if sticker and not sticker.review), None)
     holders = [page for page in paper.pages if page in covers or page is paper.used[0] or page.latest(Act.CANDIDATE)]
-    decision = Decision(Act.CANDIDATE, seen or "", candidate)
+    decision = Decision(Act.CANDIDATE, str(seen or ""), candidate)
     return _repair(desk, paper, f"Gave {label(paper.result)} the id {candidate}", _each(holders, decision))
 
 

@@ -145,6 +145,7 @@ def _item(place: Place) -> Json:
         "seen": marking.state_of(paper, field),
         "pictures": [_picture(paper, field, page)],
         "area": field_area(field) if page.record.placement else None,
+        "box": field.box,
     }
     if not (isinstance(field, EssayField) and field.page == pack.exam.cover):
         item["whole"] = url_for("pictures.page", test=paper.id, at=token(page))

@@ -17,6 +17,8 @@ VERSION = version("gradebox")
 ROWS = 8
 # Dirt may miss one booklet, so the glass counts as clean only after this many without a streak.
 CLEAN_AFTER = 2
+# Once scanning has paused this long, the glass is no longer the most pressing thing.
+SCANNING_MINUTES = 10
 # An office that is there answers within seconds.
 SILENCE_SECONDS = 300
 
@@ -68,7 +70,9 @@ def page() -> str:
     box, db, now = site.box(), site.db(), status()
     by_exam, by_batch = batches.tallies(db)
     latest = papers.newest(db, ROWS)
-    streaked = any(fault["code"] == "streak" for result in latest[:CLEAN_AFTER] for fault in result["faults"])
+    throughput = box.health.throughput
+    recent = latest[:CLEAN_AFTER] if any(throughput[-SCANNING_MINUTES:]) else []
+    streaked = any(fault["code"] == "streak" for result in recent for fault in result["faults"])
     since = box.health.unconfirmed_since
     silence = time.monotonic() - since if since and box.config.broker else 0
     uneven = sum(bool(tally.lacking) for tally in by_batch.values())
@@ -87,7 +91,7 @@ def page() -> str:
         verdicts=list(verdicts(now, streaked, silence, uneven)) or [Verdict("good", "All is well", "Ready for scans.")],
         by_exam={exam: batches.Tally() for exam in now["exams"]} | by_exam,
         closed=actions.closings(db),
-        throughput=box.health.throughput,
+        throughput=throughput,
         details=details,
     )
 

@@ -64,7 +64,7 @@ class Person:
         self.get, self._token = self.client.get, csrf_of(self.client.get("/").text)
 
     def post(self, path, **request):
-        headers = {"X-CSRF-Token": self._token, "Referer": "http://localhost/history"}
+        headers = {"X-CSRF-Token": self._token, "X-Gradebox-Editor": "1", "Referer": "http://localhost/history"}
         with ThreadPoolExecutor(1) as browser:
             response = browser.submit(self.client.post, path, headers=headers, follow_redirects=True, **request)
             response.add_done_callback(lambda _: self._bench.box.wake())

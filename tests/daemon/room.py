@@ -72,14 +72,14 @@ def bad_day(pack):
     """The people by what befell their paper, and the files that were scanned."""
     people = {
         "doubtful": write(pack, "1000011", doubtful=True),
+        "wrong code": write(pack, "1000066"),
         "no sticker": write(pack, "1000022", sticker=None),
         "page lost": write(pack, "1000033"),
-        "page late": write(pack, "1000044", essay=False),
         "wrong sticker": write(pack, "1000055", sticker="1000011"),
-        "wrong code": write(pack, "1000066"),
+        "page late": write(pack, "1000044", essay=False),
     }
     miscode(people["wrong code"].sheets[1])
     fed = {"page lost": (1, 2), "page late": (1, 3)}
     first, *others = (person.scanned(*fed.get(mishap, ())) for mishap, person in people.items())
     stack = [*first, stray_sheet(), *(page for pages in others for page in pages)]
-    return people, {"room 1/scan_1.tif": stack, "room 1/scan_2.tif": people["page late"].scanned(2)}
+    return people, {"room 1/scan_1.tif": stack, "late/scan_2.tif": people["page late"].scanned(2)}
