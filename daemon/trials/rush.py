@@ -2,11 +2,11 @@
 
 import multiprocessing
 import secrets
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -14,10 +14,13 @@ from urllib.parse import urlencode
 from tqdm import tqdm
 
 from daemon.access import Accounts
+from daemon.office.receiving import Arrival, receive
 from daemon.office.store import exams
+from daemon.sync.messages import RESULT
 from daemon.trials.crowd import SimulatedBox, made_up
 from daemon.trials.office import FleetBroker, Office
 from daemon.trials.rig import wait_for, workshop
+from daemon.trials.soak import usage
 from pipeline.errors import GradeboxError
 from pipeline.pack import load_pack, parse_pack
 from pipeline.simulator.sample import write_sample_pack
@@ -28,38 +31,46 @@ PATIENCE_SECONDS = 3600
 PAGE_LOADS = 9
 
 
-class Timings(NamedTuple):
+class Timing(NamedTuple):
     results: int  # that the office holds
-    result_bytes: int
-    delivery: float  # of the latest wave; all in seconds
-    page: float
-    per_candidate: float
-    per_answer: float | None
+    what: str
+    seconds: float
+    office_cpu: float  # which a busy machine does not stretch
 
 
-def rush(exam: Path | None, boxes: int, results: int, waves: int, report: Callable[[Timings], None]) -> None:
-    """Each wave brings as many results again. The office is timed after the first and the last."""
+Report = Callable[[Timing], None]
+
+
+def rush(exam: Path | None, boxes: int, results: int, times: int, report: Report) -> None:
+    """With `times` above 1, the office is then filled up to so many times the results, and timed again."""
     with workshop() as folder, ExitStack() as running:
         exam = exam or write_sample_pack(folder / "exam")
         pack, broker, office = load_pack(exam), FleetBroker(folder / "office"), Office(folder / "office")
         homes = [folder / f"box-{number:03}" for number in range(boxes)]
         for number, home in enumerate(homes):
             broker.enrol(home.name, home, f"Centre {number // 4 + 1}")
-        roster = "\n".join(["candidate", *(f"{number:07}" for number in range(results * waves))])
+        roster = "\n".join(["candidate", *(f"{number:07}" for number in range(results))])
         with office.folder.change() as db:
             exams.publish(db, "trial", parse_pack({**pack.files, "roster.csv": roster.encode()}))
         password = secrets.token_urlsafe()
         Accounts(office.folder.root).put("trial", password)
         running.enter_context(broker), running.enter_context(office)
         office.sign_in("trial", password)
-        crowd = running.enter_context(_Crowd(homes, exam))
-        for wave in range(waves):
-            crowd.each(_fill, range(wave * results, (wave + 1) * results), boxes)
-            began = time.monotonic()
-            _await(office, crowd.start(_deliver), results * (wave + 1))
-            delivery = time.monotonic() - began
-            if wave in (0, waves - 1):
-                report(_measure(office, pack.exam.id, results * (wave + 1), delivery, per_answer=wave == 0))
+        with _Crowd(homes, exam) as crowd:
+            crowd.each(_fill, range(results), boxes)
+            report(_timed(office, results, "delivery", lambda: _await(office, crowd.start(_deliver), results)))
+            _measure(office, pack.exam.id, results, report)
+        report(
+            _timed(
+                office,
+                results,
+                "CSV per answer",
+                partial(_export, office, pack.exam.id, "answer", results * len(pack.exam.fields)),
+            )
+        )
+        if times > 1:
+            _multiply(office, results, times)
+            _measure(office, pack.exam.id, results * times, report)
 
 
 def _await(office: Office, sending: Sequence[Future[None]], results: int) -> None:
@@ -76,26 +87,33 @@ def _await(office: Office, sending: Sequence[Future[None]], results: int) -> Non
         wait_for("every result", is_done, PATIENCE_SECONDS)
 
 
-def _measure(office: Office, exam: str, results: int, delivery: float, per_answer: bool) -> Timings:
-    def timed(path: str, lines: int = 0) -> float:
-        began = time.monotonic()
-        content = office.fetch(path)
-        seconds = time.monotonic() - began
-        if lines and (found := content.count(b"\n")) != lines:
-            raise GradeboxError(f"the export has {found:,} lines, not {lines:,}")
-        return seconds
+def _timed(office: Office, results: int, what: str, work: Callable[[], object]) -> Timing:
+    began, (cpu, _) = time.monotonic(), usage(office.process.pid)
+    work()
+    return Timing(results, what, time.monotonic() - began, usage(office.process.pid)[0] - cpu)
 
-    with office.folder.read() as db:
-        size = db.execute("select avg(length(body)) from revisions where id <= 1000").fetchone()[0]
-    query = urlencode({"exam": exam})
-    return Timings(
-        results,
-        round(size),
-        delivery,
-        statistics.median(timed("") for _ in range(PAGE_LOADS)),
-        timed(f"results/per-candidate.csv?{query}", results + 1),
-        timed(f"results/per-answer.csv?{query}") if per_answer else None,
-    )
+
+def _measure(office: Office, exam: str, results: int, report: Report) -> None:
+    loads = [_timed(office, results, "fleet page", partial(office.fetch, "")) for _ in range(PAGE_LOADS)]
+    report(sorted(loads)[PAGE_LOADS // 2])
+    report(_timed(office, results, "CSV per candidate", partial(_export, office, exam, "candidate", results)))
+
+
+def _export(office: Office, exam: str, per: str, rows: int) -> None:
+    found = office.fetch(f"results/per-{per}.csv?{urlencode({'exam': exam})}").count(b"\n") - 1
+    if found != rows:
+        raise GradeboxError(f"the export has {found:,} rows, not {rows:,}")
+
+
+def _multiply(office: Office, results: int, times: int) -> None:
+    """Stores the same results again under other ids and candidates, as the collector would."""
+    for copy in tqdm(range(1, times), "Filling the office", leave=False, disable=None):
+        with office.folder.change() as db:
+            for device, body in db.execute("select device, body from revisions where id <= ?", [results]).fetchall():
+                payload = body.replace(b'"id":"', b'"id":"%d-' % copy).replace(
+                    b'"candidate":"', b'"candidate":"%d-' % copy
+                )
+                receive(db, Arrival(device, payload, RESULT.validate_json(payload), None))
 
 
 class _Crowd(ExitStack):
@@ -130,9 +148,8 @@ def _fill(numbers: range, boxes: int) -> None:
 def _deliver() -> None:
     """Goes on for a moment after the last receipt, so that each box reports that it is done."""
     boxes: list[SimulatedBox] = list(_own["boxes"].values())
-    for box in boxes if _own.setdefault("waves", 0) == 0 else ():
+    for box in boxes:
         box.connect()
-    _own["waves"] += 1
     quiet_ticks = 0
     while quiet_ticks < 2:
         tick = time.monotonic() + 0.5

@@ -108,12 +108,12 @@ def _follow(daemon: Daemon, tests: int, pages_each: int) -> Iterator[Sample]:
 
     for stretch in tqdm(range(1, STRETCHES + 1), "Grading", unit="tenth", disable=None):
         count = wait_for("results", partial(graded, tests * stretch // STRETCHES), seconds=600 + tests)
-        own, workers = _usage(daemon.process.pid), [_usage(worker) for worker in daemon.workers()]
+        own, workers = usage(daemon.process.pid), [usage(worker) for worker in daemon.workers()]
         cpu, memory = sum(cpu for cpu, _ in workers), max(memory for _, memory in workers)
         yield Sample(count * pages_each, time.monotonic() - began, own[0], cpu, own[1], memory)
 
 
-def _usage(process: int) -> tuple[float, float]:
+def usage(process: int) -> tuple[float, float]:
     """CPU seconds so far, and resident megabytes now. See proc_pid_stat(5)."""
     fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
     cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
