@@ -78,7 +78,7 @@ def _rows_under_header(name: str, text: str, delimiter: str, columns: Sequence[s
         return None
     rows = []
     for cells in reader:
-        cells = [cell.strip() for cell in cells]
+        cells = [" ".join(cell.split()) for cell in cells]
         if any(cells[len(header) :]):
             raise PackError(f"{name}: row {reader.line_num}: more cells than columns; quote a cell with {delimiter!r}")
         if any(cells):

@@ -6,7 +6,10 @@ import logging
 import socket
 import ssl
 import threading
+from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 import hypercorn.asyncio
 from cryptography import x509
@@ -14,6 +17,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from flask import Flask
 from waitress.server import create_server
+from werkzeug.wsgi import ClosingIterator
 
 from daemon.access.accounts import write_private
 from daemon.config import Address, is_loopback
@@ -47,13 +51,24 @@ def start_https(app: Flask, listen: Address, data: Path) -> Address:
     address = Address(*listener.getsockname()[:2])
     config.certfile = config.keyfile = str(_certificate(data))
     config.bind, config.wsgi_max_body_size = [f"fd://{listener.detach()}"], MAX_PACK_BYTES
+    config.alpn_protocols = ["http/1.1"]  # over HTTP/2 it joins cookies wrongly
     config.errorlog = logging.getLogger("hypercorn")
     config.errorlog.setLevel(logging.WARNING)
     app.config["HTTPS_PORT"] = address.port
     # Without a trigger of its own it would take over the signals.
-    serving = hypercorn.asyncio.serve(app, config, shutdown_trigger=asyncio.Event().wait, mode="wsgi")
+    serving = hypercorn.asyncio.serve(_never_empty(app), config, shutdown_trigger=asyncio.Event().wait, mode="wsgi")
     threading.Thread(target=asyncio.run, args=[serving], name="https", daemon=True).start()
     return address
+
+
+def _never_empty(app: Flask) -> Callable[..., Iterable[bytes]]:
+    """Hypercorn sends the headers with the first piece of the body, and so fails on a response that has none."""
+
+    def respond(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        body = app(environ, start_response)
+        return ClosingIterator(chain([b""], body), getattr(body, "close", None))
+
+    return respond
 
 
 def _listener(listen: Address) -> socket.socket:

@@ -8,7 +8,8 @@ from daemon.reading import UNDECODED
 from daemon.store import batches
 from daemon.store.actions import Kind
 from daemon.store.papers import Paper, label
-from pipeline.assembly import Act, Decision, Page
+from pipeline.assembly import Act, Decision, Page, Run
+from pipeline.assembly.merging import merge
 from pipeline.assembly.model import TIES
 
 LONGEST_ID = 64
@@ -25,13 +26,10 @@ def type_candidate(desk: Desk, paper: Paper, candidate: str, insist: bool = Fals
         raise RefusedError(f"{candidate} does not have the form that the exam sets. {anyway}")
     if pack.roster and candidate not in pack.roster and not insist:
         raise RefusedError(f"{candidate} is not on the roster. {anyway}")
-    seen = paper.result.get("candidate_override", {}).get("machine_value", paper.result["candidate"])
+    seen = merge([Run(paper.exam, paper.pages)], desk.context.booklets[pack.exam.id]).read_candidate
     covers = [page for page in paper.pages if page.number == pack.exam.cover]
-    # Where the id was in dispute, the result does not say what the sticker reads.
-    stickers = (page.record.sticker for page in covers if page in paper.used)
-    seen = seen or next((sticker.value for sticker in stickers if sticker and not sticker.review), None)
     holders = [page for page in paper.pages if page in covers or page is paper.used[0] or page.latest(Act.CANDIDATE)]
-    decision = Decision(Act.CANDIDATE, str(seen or ""), candidate)
+    decision = Decision(Act.CANDIDATE, seen or "", candidate)
     return _repair(desk, paper, f"Gave {label(paper.result)} the id {candidate}", _each(holders, decision))
 
 

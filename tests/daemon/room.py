@@ -19,7 +19,7 @@ from pipeline.simulator.scanner import scan
 from pipeline.vision.codes import zxing
 
 ESSAY = {"type": "essay", "text": "Explain why ice floats.", "lines": 5, "points": 4}
-LINES = ("Water expands when it freezes, so ice", "is less dense than the water round it.")
+WORDS = ["water", "expands", "when", "it", "freezes", "so", "ice", "is", "less", "dense", "and", "light"]
 
 
 @dataclass
@@ -45,8 +45,10 @@ def write_exam(folder):
 
 def write(pack, candidate, *, sticker=True, doubtful=False, essay=True, grey=0):
     paper = fill_in(pack, candidate if sticker is True else sticker, int(candidate), doubtful=doubtful)
+    rng = np.random.default_rng(int(candidate))
+    lines = [" ".join(rng.permutation(WORDS)[:7]) for _ in range(2)] if essay is True else [essay]
     for field in (field for field in pack.exam.fields if isinstance(field, EssayField) and essay):
-        for row, line in enumerate(LINES if essay is True else [essay], 1):
+        for row, line in enumerate(lines, 1):
             at = round((field.box.x + 4) * PAPER_PX_PER_MM), round((field.box.y + 9 * row - 2) * PAPER_PX_PER_MM)
             cv2.putText(
                 paper.pages[field.page - 1], line, at, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX, 2.2, grey, 3, cv2.LINE_AA
@@ -73,7 +75,7 @@ def bad_day(pack):
     people = {
         "doubtful": write(pack, "1000011", doubtful=True),
         "wrong code": write(pack, "1000066"),
-        "no sticker": write(pack, "1000022", sticker=None),
+        "no sticker": write(pack, "1000022", sticker=None, doubtful=True),
         "page lost": write(pack, "1000033"),
         "wrong sticker": write(pack, "1000055", sticker="1000011"),
         "page late": write(pack, "1000044", essay=False),

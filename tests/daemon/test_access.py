@@ -104,6 +104,8 @@ def test_signing_in_leads_only_to_this_site(app, wanted, given):
 def test_https_uses_the_boxs_own_certificate_and_a_secure_cookie(app, tmp_path):
     port = serving.start_https(app, Address("127.0.0.1", 0), tmp_path).port
     connection = HTTPSConnection("localhost", port, context=ssl.create_default_context(cafile=tmp_path / "https.pem"))
+    connection.request("HEAD", "/access/sign-in.css")
+    assert ((bodiless := connection.getresponse()).status, bodiless.read()) == (200, b"")
     connection.request("GET", "/sign-in")
     form = connection.getresponse()
     cookie = form.getheader("Set-Cookie")
