@@ -59,6 +59,9 @@ class Cluster(ThreadPoolExecutor):
         try:
             outcome: T = client.submit(job, forms, pure=False, key=key).result()
         except self._dask.KilledWorker as error:
+            if error.task != key:  # no page is to blame
+                self._drop(client)
+                raise GradeboxError("workers of the cluster died while they prepared the exams") from error
             raise WorkerLostError("crashed or hung on the cluster") from error
         except (CancelledError, OSError, self._dask.client.ClosedClientError) as error:
             self._drop(client)

@@ -114,7 +114,7 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
             return render_template(
                 "office/settle.html",
                 duplicates=[(group, *settling.differences(group[0][1], group[1][1])) for group in groups],
-                pairs=sorted({(group[1][0].device, group[0][0].device) for group in groups}),
+                pairs=sorted({tuple(sorted(test.device for test, _ in group[:2])) for group in groups}),
                 conflicts=tests.select(db, "where conflict is not null limit ?", [ROWS]),
                 aside=tests.select(db, "indexed by tests_aside where aside limit ?", [ROWS]),
             )

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from queue import Queue
+from queue import SimpleQueue
+from threading import Semaphore
 from typing import Any
 
 from paho.mqtt import client as mqtt
@@ -23,8 +24,8 @@ FAREWELL_SECONDS = 2
 OFFLINE = json.dumps({"online": False})
 # The protocol's own limit, for a broker that states none.
 LARGEST_PACKET = 1 << 28
-# While so much news waits, the socket is not read, and the rest waits at the broker.
-MOST_NEWS = 2000
+# While so many wait here, the socket is not read, and the rest wait at the broker.
+MOST_MESSAGES = 2000
 TURNED_AWAY = ("Not authorized", "Bad user name or password", "Banned")
 
 
@@ -70,7 +71,8 @@ class Link:
         """Subscribes to `topics`. The topic `will` is told when the link ends."""
         assert connection.broker
         self._topics, self._wake, self._will = topics, wake, will
-        self._news: Queue[News] = Queue(MOST_NEWS)
+        self._news: SimpleQueue[News] = SimpleQueue()
+        self._room = Semaphore(MOST_MESSAGES)
         self._turned_away = False
         client = self._client = mqtt.Client(CallbackAPIVersion.VERSION2, f"gradebox-{name}", protocol=mqtt.MQTTv5)
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
@@ -89,7 +91,9 @@ class Link:
     def news(self) -> Iterator[News]:
         """What has come so far, and no more: a flood must not keep the caller from committing."""
         for _ in range(self._news.qsize()):
-            yield self._news.get()
+            if isinstance(news := self._news.get(), Received):
+                self._room.release()
+            yield news
 
     def publish(
         self, topic: str, payload: str | bytes, retain: bool = False, properties: Mapping[str, str] | None = None
@@ -127,6 +131,7 @@ class Link:
             self._tell(Disconnected(str(reason)))
 
     def _on_message(self, _client: mqtt.Client, _user: Any, message: mqtt.MQTTMessage) -> None:
+        self._room.acquire()  # only here may paho's thread wait: in on_publish it holds a lock that `publish` needs
         properties = dict(getattr(message.properties, "UserProperty", ()))
         self._tell(Received(message.topic, bytes(message.payload), bool(message.retain), properties))
 

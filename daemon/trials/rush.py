@@ -122,6 +122,13 @@ class _Crowd(ExitStack):
         numbered, context = list(enumerate(homes)), multiprocessing.get_context("spawn")
         shares = [numbered[start : start + BOXES_PER_PROCESS] for start in range(0, len(homes), BOXES_PER_PROCESS)]
         self._pools = [self.enter_context(ProcessPoolExecutor(1, context, _set_up, (share, exam))) for share in shares]
+        self.callback(self._end_processes)
+
+    @staticmethod
+    def _end_processes() -> None:
+        """Boxes never give up, so a trial that has failed cannot wait for them."""
+        for process in multiprocessing.active_children():
+            process.kill()
 
     def start(self, job: Callable[..., None], *arguments: object) -> list[Future[None]]:
         return [pool.submit(job, *arguments) for pool in self._pools]

@@ -3,14 +3,18 @@
 import json
 import shutil
 import sqlite3
+import threading
+from contextlib import closing
 from pathlib import Path
 
 import jsonschema
 import pytest
 
+from daemon.config import load_office_config
 from daemon.office import receiving
 from daemon.office.store import rejects
 from daemon.store import tests
+from daemon.sync import link
 from daemon.sync.messages import PAYLOADS, json_schema
 from daemon.trials.crowd import made_up
 from daemon.trials.office import Office
@@ -113,6 +117,25 @@ def test_no_receipt_goes_out_for_what_could_not_be_stored(folder, broker, simula
         monkeypatch.undo()
         drive([box], lambda: box.unsent == 0 and not office.health.alarms)
     assert agree(box, office)
+
+
+def test_a_flood_that_fills_the_links_queue_does_not_keep_it_from_answering(broker, tmp_path, monkeypatch):
+    monkeypatch.setattr(link, "MOST_MESSAGES", 2)
+    heard, woken = [], threading.Semaphore(0)
+    with closing(link.Link(load_office_config(data=tmp_path, broker=broker.url), "x", ["in"], woken.release)) as own:
+
+        def answer_without_reading():
+            woken.acquire()
+            for _ in range(10):
+                own.publish("out", "receipt"), woken.acquire()
+            for _ in range(10):
+                own.publish("in", "result")
+
+        (answering := threading.Thread(target=answer_without_reading, daemon=True)).start()
+        wait_for("the answers to go out", lambda: not answering.is_alive())
+        wait_for(
+            "the flood", lambda: heard.extend(own.news()) or sum(isinstance(n, link.Received) for n in heard) == 10
+        )
 
 
 @pytest.mark.parametrize("subject", PAYLOADS)

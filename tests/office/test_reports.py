@@ -114,6 +114,9 @@ def test_a_box_and_the_office_export_the_same(bench, booklet, folder, sample_exa
             bool(each["missing_pages"]),
         )
 
+    on_the_page = bench.admin.get("/results/per-answer.csv?exam=DEMO").data
+    assert [row[:7] for row in read_csv(on_the_page)[1:]] == [[*row.values()][:7] for row in tables["answer"]]
+    assert "Analysis of DEMO" in bench.admin.get("/results/analysis?exam=DEMO").text
     assert "exists already" in gradebox("export", "--data", folder.root, tmp_path / "out.csv", code=1)
     assert "have results: DEMO" in gradebox(
         "export", "--data", folder.root, "--exam", "BIO", tmp_path / "x.xlsx", code=2

@@ -1,6 +1,9 @@
 """Duplicates, the roster, overrides, and the running totals behind the fleet page."""
 
+import json
+import shutil
 from collections import Counter
+from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +15,9 @@ from daemon.sync.messages import Counts
 from tests.office.desk import deliver, gradebox, held, result
 
 SIGNED = {"by": "ana", "at": "2027-01-02T10:00:00+00:00"}
+
+# Written by the first version of the schema, and never to be written again: an office, and the results that it gave.
+FIRST_VERSION = Path(__file__).with_name("first-version.zip")
 
 
 def overview(folder):
@@ -109,3 +115,12 @@ def test_the_running_totals_always_match_the_tests(tmp_path_factory, steps):
     per_candidate = Counter(each["candidate"] for each in results if each["candidate"])
     assert sum(exam.tests for exam in found.exams) == len(results)
     assert found.duplicates == sum(count > 1 for count in per_candidate.values())
+
+
+def test_an_office_of_the_first_version_opens_and_works_on(folder, tmp_path):
+    shutil.unpack_archive(FIRST_VERSION, tmp_path)
+    deliver(folder, "north", result("new"))
+    *old, new = held(folder)
+    for before, now in zip(json.loads((tmp_path / "results.json").read_text()), old, strict=True):
+        assert all(before[key] == now[key] for key in ("id", "device", "candidate", "answers", "score", "final"))
+    assert (new["id"], overview(folder).duplicates) == ("new", 1)
