@@ -15,7 +15,7 @@ from pipeline.results import Result, points_of, waits
 
 WordsOf = Callable[[Pack, UnderlineField], Sequence[Word]]
 
-TAG_HEIGHT_MM, LETTER_WIDTH_MM = 4.4, 1.75
+TAG_HEIGHT_MM, LETTER_WIDTH_MM = 4.4, 1.6
 RING_MM = 0.9
 
 
@@ -105,7 +105,8 @@ def _free_place(box: Box, width: float, taken: Sequence[Box], exam: Exam) -> Box
     """Beside the field, where the tag hides no answer and no other tag, if there is such a place."""
     right, bottom = box.x + box.width, box.y + box.height
     corners = [(right + 1, box.y), (right - width, bottom), (right - width, bottom - TAG_HEIGHT_MM)]
-    corners += [(box.x - width - 1, box.y), *((box.x, box.y - row * TAG_HEIGHT_MM) for row in range(1, 6))]
+    corners += [(box.x - width - 1, box.y), (box.centre[0] - width / 2, box.y)]
+    corners += [(box.x, box.y - row * TAG_HEIGHT_MM) for row in range(1, 6)]
     places = [Box(x, y, width, TAG_HEIGHT_MM) for x, y in corners if 0 <= x <= exam.page_size[0] - width and y >= 0]
     free = (place for place in places if not any(place.grown(-0.1).overlaps(other) for other in taken))
     return next(free, Box(box.x, box.y, width, TAG_HEIGHT_MM))
