@@ -1,5 +1,6 @@
 """The office's pages. Anyone who is signed in may look, and an admin may decide."""
 
+import io
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -98,12 +99,11 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
     @pages.get("/exam/roster.csv")
     def roster() -> Response:
         """Everyone who is missing or unexpected."""
-        with snapshot() as db, tempfile.SpooledTemporaryFile() as file:
+        with snapshot() as db, io.BytesIO() as file:
             kinds, name = ("missing", "duplicate", *candidates.UNEXPECTED), request.args.get("id", "")
             found = [tuple(row.values()) for kind in kinds for row in candidates.standing(db, name, kind)]
             write_csv(iter([("candidate", "standing", "centre", "found_at"), *found]), file)
-            file.seek(0)
-            return Response(file.read(), mimetype="text/csv", headers={"Content-Disposition": "attachment"})
+            return Response(file.getvalue(), mimetype="text/csv", headers={"Content-Disposition": "attachment"})
 
     @pages.get("/settle")
     def to_settle() -> str:

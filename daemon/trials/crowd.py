@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from daemon.config import load_config
 from daemon.folder import DataFolder
@@ -61,7 +62,7 @@ def _value(field: Field, known: KeyEntry | None, random: Random) -> list[str] | 
 class SimulatedBox:
     """Its database is in memory, since hundreds of them would otherwise share one disk."""
 
-    def __init__(self, data: Path, **settings: object) -> None:
+    def __init__(self, data: Path, **settings: Any) -> None:
         self.config, self.health = load_config(data=data, **settings), Health()
         self.folder = DataFolder(data)
         self.folder.exams.mkdir(parents=True, exist_ok=True)

@@ -64,7 +64,7 @@ def release(db: Database, by: str, exam: str, what: Released, to: Sequence[str] 
         raise ConfigError(f"{exam} has no key to release")
     _admit(db, exam, to)
     query = "update audience set blank = blank or ?, key = key or ? where exam = ? and device = coalesce(?, device)"
-    db.conn.executemany(query, [(*what, exam, device) for device in list(to) or [None]])
+    db.conn.executemany(query, [(*what, exam, device) for device in to] or [(*what, exam, None)])
     _wrap(db, exam)
     parts = " and ".join(f"the {part}" for part, chosen in what._asdict().items() if chosen)
     record(db, by, f"Released {parts} of {exam} to {', '.join(to) or 'all its boxes'}.")
