@@ -120,6 +120,10 @@ def candidates_of(db: Database, exam: str) -> set[str]:
     return {candidate for (candidate,) in db.execute("select candidate from tests where exam = ?", [exam]) if candidate}
 
 
+def count_named(db: Database, exam: str) -> int:
+    return int(db.execute("select count(candidate) from tests where exam = ?", [exam]).fetchone()[0])
+
+
 def scanned_beside(db: Database, position: Position, step: int) -> str | None:
     """The test of the printed page that came just before or after this one."""
     sign, order = (">", "asc") if step > 0 else ("<", "desc")

@@ -50,11 +50,14 @@ def offers(paper: Paper, is_open: bool) -> dict[str, Any]:
     pack = site.pack(paper.exam) if paper.exam else None
     cover = pack and paper.page(pack.exam.cover)
     guess = _guess(paper, pack) if pack else ""
+    codes = {fault["code"] for fault in paper.result["faults"]}
+    lacks_id = not codes.isdisjoint(("no-candidate", "duplicate-candidate"))
     return {
-        "codes": {fault["code"] for fault in paper.result["faults"]},
+        "codes": codes,
+        "asks_id": lacks_id,
         "cover": cover,
         "guess": guess,
-        "suggestions": list(islice(_likely(pack, guess), SUGGESTIONS)) if pack and is_open else [],
+        "suggestions": list(islice(_likely(pack, guess), SUGGESTIONS)) if pack and lacks_id else [],
         "relatives": list(islice(_relatives(paper, is_open), RELATIVES)),
         "nameable": [page for page in paper.pages if repairs.can_be_named(page)],
         "loaded": {exam: health.packs[exam].page_count for exam in health.exams},
@@ -70,16 +73,14 @@ def _guess(paper: Paper, pack: Pack) -> str:
 
 def _likely(pack: Pack, guess: str) -> Iterator[tuple[str, str]]:
     """Those on the roster who have no test yet: all if they are few, else those one slip away from the guess."""
-    if not pack.entrants:
-        return
-    free = pack.entrants.keys() - papers.candidates_of(site.db(), pack.exam.id)
-    present = [candidate for candidate in free if not pack.entrants[candidate].absent]
-    signs = ["", *set("0123456789" + guess)]
-    slips = {
-        guess[:at] + sign + guess[at + gone :] for at in range(len(guess) + 1) for sign in signs for gone in (0, 1)
-    }
-    near = sorted(slips & free, key=lambda candidate: (candidate != guess, candidate))
-    for candidate in dict.fromkeys([*near, *sorted(present if len(present) <= SUGGESTIONS else ())]):
+    db, exam, signs = site.db(), pack.exam.id, ["", *set("0123456789" + guess)]
+    cuts = [(guess[:at], guess[at + gone :]) for at in range(len(guess) + 1) for gone in (0, 1)]
+    slips = {start + sign + end for start, end in cuts for sign in signs} & pack.entrants.keys()
+    near = [each for each in sorted(slips) if not papers.with_id(db, exam, "candidate", each, 1)]
+    present = [candidate for candidate, entrant in pack.entrants.items() if not entrant.absent]
+    may_be_few = present and len(present) - papers.count_named(db, exam) <= SUGGESTIONS
+    free = sorted(set(present) - papers.candidates_of(db, exam)) if may_be_few else []
+    for candidate in dict.fromkeys([*near, *(free if len(free) <= SUGGESTIONS else ())]):
         yield candidate, pack.entrants[candidate].name
 
 
