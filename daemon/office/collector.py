@@ -25,7 +25,7 @@ from pipeline.pack import describe_invalid
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.25
-# A box that has results left, and has sent none for this long, has probably had them dropped by the broker.
+# If no result at all has come for this long, those that a box has left were dropped, and are not merely queued.
 SILENCE_SECONDS = 2
 # A part is this large at most: a minute on the slowest line that is of any use.
 PART_BYTES = 1 << 18
@@ -42,7 +42,7 @@ class _Contact:
     round: str | None = None  # as last asked for
     unsent: tuple[int | None, str | None] = (0, None)  # its outbox and its seal
     nudged: tuple[int | None, str | None] = (0, None)
-    active_at: float = 0
+    reported_at: float = 0
 
 
 class Collector:
@@ -53,6 +53,7 @@ class Collector:
         self._answers: list[tuple[str, Down, str | bytes]] = []
         self._receipts: dict[str, list[dict[str, object]]] = defaultdict(list)
         self._revoked: set[str] = set()
+        self._result_at = 0.0
         self._data_version, self._largest_packet = -1, LARGEST_PACKET
         # An id of its own for each folder, or a second office on the broker would throw this one off.
         name = f"office@{folder.root.stat().st_ino}"
@@ -149,7 +150,7 @@ class Collector:
                 if ahead := receiving.receive(self._db, arrival):
                     self._answers.append((device, Down.AHEAD, ahead))
                 self._receipts[device].append({"id": message.id, "revision": message.revision})
-                contact.active_at = time.monotonic()
+                self._result_at = time.monotonic()
             case Status():
                 boxes.take_status(self._db, device, message)
                 is_back, contact.online = message.online and not contact.online, message.online
@@ -161,7 +162,7 @@ class Collector:
             case Counts():
                 boxes.take_counts(self._db, device, message)
                 if not received.retained:
-                    contact.unsent, contact.active_at = (message.outbox, message.seal), time.monotonic()
+                    contact.unsent, contact.reported_at = (message.outbox, message.seal), time.monotonic()
                     if boxes.audit(self._db, device, message):
                         self._request(device)
             case Want():
@@ -172,7 +173,9 @@ class Collector:
 
     def _nudge(self) -> None:
         for device, contact in self._contacts.items():
-            is_stuck = contact.unsent[0] and time.monotonic() - contact.active_at > SILENCE_SECONDS
+            is_stuck = (
+                contact.unsent[0] and time.monotonic() - max(contact.reported_at, self._result_at) > SILENCE_SECONDS
+            )
             if is_stuck and contact.unsent != contact.nudged:  # once: what cannot be delivered must not go round
                 contact.nudged = contact.unsent
                 self._request(device)
@@ -188,11 +191,13 @@ class Collector:
             self._answers.append((device, Down.OFFERS, offers))
 
     def _answer(self) -> None:
-        """Receipts go last: a box must learn that the office is ahead before it takes a result for settled."""
+        """Receipts go last: a box should learn that the office is ahead before it takes a result for settled."""
         for device, receipts in self._receipts.items():
             for start in range(0, len(receipts), RECEIPTS_PER_MESSAGE):
                 self._answers.append(
                     (device, Down.RECEIPTS, json.dumps(receipts[start : start + RECEIPTS_PER_MESSAGE]))
                 )
         for device, subject, payload in self._answers:
-            self._link.publish(topic(device, subject), payload, retain=subject is Down.OFFERS)
+            # In a flood, waiting for the broker's word on each receipt would delay them until boxes send again.
+            qos = 0 if subject is Down.RECEIPTS else 1
+            self._link.publish(topic(device, subject), payload, retain=subject is Down.OFFERS, qos=qos)

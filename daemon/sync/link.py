@@ -96,12 +96,17 @@ class Link:
             yield news
 
     def publish(
-        self, topic: str, payload: str | bytes, retain: bool = False, properties: Mapping[str, str] | None = None
+        self,
+        topic: str,
+        payload: str | bytes,
+        retain: bool = False,
+        properties: Mapping[str, str] | None = None,
+        qos: int = 1,
     ) -> int:
         extra = Properties(PacketTypes.PUBLISH) if properties else None  # type: ignore[no-untyped-call]
         if extra and properties:
             extra.UserProperty = list(properties.items())
-        return self._client.publish(topic, payload, qos=1, retain=retain, properties=extra).mid
+        return self._client.publish(topic, payload, qos=qos, retain=retain, properties=extra).mid
 
     def close(self) -> None:
         """A clean disconnect sends no last will, so the box says it itself, and asks for the will in case."""
