@@ -46,8 +46,9 @@ def take_counts(db: Database, device: str, counts: Counts) -> None:
 
 
 def open_round(db: Database, device: str) -> str | None:
-    name: str | None = db.execute("select round from boxes where device = ?", [device]).fetchone()[0]
-    return name
+    """A box that the collector has heard of has no row if storing its first message failed."""
+    row = db.execute("select round from boxes where device = ?", [device]).fetchone()
+    return row[0] if row else None
 
 
 def ask_for_all(db: Database, device: str) -> None:
