@@ -7,10 +7,14 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Self
 
+from daemon import pdfium
+from daemon.cluster import Cluster
 from daemon.config import Config
+from daemon.desk.errands import Errands
 from daemon.folder import DataFolder
 from daemon.health import Health
 from daemon.intake.sightings import Sightings
@@ -25,9 +29,7 @@ from daemon.stages.grouping import Grouping
 from daemon.stages.reading import Reading
 from daemon.stages.upkeep import Upkeep
 from daemon.store import events, exams, open_to_write
-from daemon.sync.link import Link
-from daemon.sync.topics import Topics
-from daemon.sync.uplink import Uplink
+from daemon.sync.uplink import Uplink, box_link
 from pipeline.errors import DataError
 from pipeline.form import Form
 
@@ -49,8 +51,10 @@ class Box:
         self.folder = DataFolder(config.data.absolute(), config.reserve_mb << 20)
         self._start_workers = start_workers
         self._wakes: SimpleQueue[None] = SimpleQueue()  # unlike an Event, safe to use in a signal handler
+        self.errands = Errands(self.wake)
         self._failed_at: dict[str, float] = {}
         self._executor: Executor | None = None
+        self._cluster: Cluster | None = None
         self._stages: list[Stage] = []
         self._uplink: list[Stage] = []
 
@@ -72,15 +76,15 @@ class Box:
         config = self.config
         resources.enter_context(self.folder.locked())
         self.db = resources.enter_context(open_to_write(self.folder.database))
-        self._packs = Packs(config, self.folder, self.health)
+        self._packs = Packs(config, self.folder, self.health, self.db)
         with suppress(OSError):  # it may be a share that is not there yet; the watcher says so
             config.inbox.mkdir(parents=True, exist_ok=True)
         self._sightings = Sightings(self.db)
         self._watcher = Watcher(config.inbox, config.poll_seconds, config.settle_seconds, self.wake)
         resources.enter_context(closing(self._watcher)).start()
         if config.broker:
-            link = resources.enter_context(closing(Link(config.broker, Topics(config.device), self.wake)))
-            self._uplink = [Uplink(config, self.db, self.health, link)]
+            link = resources.enter_context(closing(box_link(config, self.wake)))
+            self._uplink = [Uplink(config, self.folder, self.db, self.health, link)]
         resources.callback(self._stop_stages)
         if events.was_cut_short(self.db):
             events.note(self.db, "cut-short", "The box was not shut down properly. It has taken up its work again.")
@@ -91,6 +95,8 @@ class Box:
 
     def turn(self) -> None:
         """Steps every stage once, and waits for news if none has more to do."""
+        if self._stages:
+            self._attempt("errands", lambda: self.errands.step(self._context, self._packs))
         self._attempt("exams", self._keep_exams_loaded)
         busy = [self._attempt(type(stage).__name__.lower(), stage.step) for stage in (*self._stages, *self._uplink)]
         self.health.turned_at = time.monotonic()
@@ -121,10 +127,11 @@ class Box:
         return more
 
     def _keep_exams_loaded(self) -> bool:
-        if self._packs.refresh():
-            self._stop_stages()
-        if not self._stages:
-            self._start_stages(self._packs.forms)
+        with pdfium.if_free() as free:
+            if free and self._packs.refresh():
+                self._stop_stages()
+            if free and not self._stages:
+                self._start_stages(self._packs.forms)
         return False
 
     def _start_stages(self, forms: Sequence[Form]) -> None:
@@ -132,12 +139,14 @@ class Box:
         with self.db.atomic():
             exams.load(self.db, loaded)
         booklets = exams.retired(self.db) | loaded
+        self.health.packs = {exam: booklet.pack for exam, booklet in booklets.items()}
         self.health.exams = tuple(loaded)
         log.info("Exams loaded: %s.", ", ".join(loaded) or "none, so scans will wait")
         self._executor = self._start_workers(config.workers, forms, config.hang_seconds)
         self._executor.submit(int)  # starts a worker, so that the first scan need not wait for one
         context = Context(config, self.folder, self.db, self.health, self._executor, booklets, self.wake)
-        reading, filing = Reading(context), Filing(context)
+        self._context = context
+        reading, filing = Reading(self._for_reading(context, forms)), Filing(context)
         self._stages = [
             Intake(context, self._watcher, self._sightings),
             reading,
@@ -147,10 +156,20 @@ class Box:
             Upkeep(context, lambda: reading.files_in_use | filing.files_in_use),
         ]
 
+    def _for_reading(self, context: Context, forms: Sequence[Form]) -> Context:
+        """Only reading goes to a cluster. Intake and filing write to this machine's disk, and stay here."""
+        config = self.config
+        if not config.cluster:
+            return context
+        self._cluster = Cluster(config.cluster, config.workers, [form.pack for form in forms], config.hang_seconds)
+        return replace(
+            context, executor=self._cluster, config=config.model_copy(update={"workers": self._cluster.width})
+        )
+
     def _stop_stages(self) -> None:
         self._stages = []
-        if self._executor:
-            self._executor.shutdown(cancel_futures=True)
+        for executor in filter(None, (self._executor, self._cluster)):
+            executor.shutdown(cancel_futures=True)
         self.folder.clear_scratch()
 
 

@@ -21,6 +21,7 @@ from typing import Any, Self, TypeVar
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
+from daemon.config import as_toml
 from daemon.folder import DataFolder
 from daemon.store import open_to_read, tests
 from daemon.store.tests import Result
@@ -62,7 +63,7 @@ def workshop() -> Iterator[Path]:
         signal.signal(signal.SIGTERM, before)
 
 
-class _Program:
+class Program:
     process: subprocess.Popen[bytes]
 
     def __init__(self, command: list[str], log: Path) -> None:
@@ -110,23 +111,26 @@ class _Program:
         raise NotImplementedError
 
 
-class Broker(_Program):
+class Broker(Program):
     def __init__(self, folder: Path, *settings: str) -> None:
+        port = free_port()
+        lines = [f"listener {port} {LOOPBACK}", "allow_anonymous true", f"user {getpass.getuser()}", *settings]
+        (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
+        self._run_with(folder / "mosquitto.conf", port, "mqtt")
+
+    def _run_with(self, config: Path, port: int, scheme: str) -> None:
         program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin:/usr/local/sbin")
         if program is None:
             raise MissingLibraryError("Mosquitto", "mosquitto")
-        self.port = free_port()
-        self.url = f"mqtt://{LOOPBACK}:{self.port}"
-        lines = [f"listener {self.port} {LOOPBACK}", "allow_anonymous true", f"user {getpass.getuser()}", *settings]
-        (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
-        super().__init__([program, "-c", str(folder / "mosquitto.conf")], folder / "mosquitto.log")
+        self.port, self.url = port, f"{scheme}://{LOOPBACK}:{port}"
+        super().__init__([program, "-c", str(config)], config.with_suffix(".log"))
 
     def _is_up(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex((LOOPBACK, self.port)) == 0
 
 
-class Daemon(_Program):
+class Daemon(Program):
     def __init__(self, folder: Path, **settings: Any) -> None:
         """`settings` are keys of the config file."""
         self.port = free_port()
@@ -134,9 +138,8 @@ class Daemon(_Program):
         self.data, self.inbox = folder / "data", folder / "data" / "inbox"
         self.inbox.mkdir(parents=True, exist_ok=True)
         settings = {"data": "data", "device": "trial", "listen": f"{LOOPBACK}:{self.port}"} | settings
-        lines = (f"{key} = {json.dumps(value, default=str, ensure_ascii=False)}\n" for key, value in settings.items())
         config = folder / "gradebox.toml"
-        config.write_text("".join(lines), encoding="utf-8")
+        config.write_text(as_toml(settings), encoding="utf-8")
         super().__init__([sys.executable, "-Pm", "daemon", "serve", "--config", str(config)], folder / "gradebox.log")
 
     def status(self) -> dict[str, Any]:
