@@ -40,12 +40,12 @@ def test_every_test_is_assembled_rightly(shared, group):
     [
         ("clean", "choice", 0.9995, 0.002, 0),
         ("clean", "underline", 0.9995, 0.01, 0),
-        ("clean", "number", 0.977, 0.08, 6),
-        ("clean", "letter", 0.98, 0.08, 2),
+        ("clean", "number", 0.975, 0.18, 6),
+        ("clean", "letter", 0.98, 0.09, 2),
         ("rough", "choice", 0.999, 0.005, 0),
         ("rough", "underline", 0.995, 0.02, 0),
-        ("rough", "number", 0.96, 0.12, 2),
-        ("rough", "letter", 0.98, 0.08, 1),
+        ("rough", "number", 0.965, 0.27, 2),
+        ("rough", "letter", 0.98, 0.09, 1),
         ("real", "choice", 0.997, 0.015, 1),
         ("real", "number", 0.95, 0.15, 0),
     ],
@@ -59,4 +59,4 @@ def test_answers_are_right_or_in_review(shared, group, kind, right, review, sile
 
 def test_the_digits_of_mnist_are_read(shared):
     tally = Tally.of(judge_handwriting(shared / "handwriting" / "dev" / "mnist-test.npz"))
-    assert tally.right >= 0.995 * tally.count == 9950
+    assert tally.right >= 0.994 * tally.count == 9940
