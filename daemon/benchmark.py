@@ -1,7 +1,6 @@
 """Runs `gradebox grade` on a corpus set, as a user would, and measures its accuracy and its cost."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,14 @@ from pipeline.pack import load_pack
 from pipeline.results import Result
 
 KIB_PER_MB = 1e6 / 1024
+# A child's peak memory starts at its parent's, so the command is run by a process that holds next to nothing.
+METER = """
+import resource, subprocess, sys
+if subprocess.call(sys.argv[1:]):
+    sys.exit(1)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print([usage.ru_utime + usage.ru_stime, usage.ru_maxrss])
+"""
 
 
 @dataclass(frozen=True)
@@ -59,12 +66,11 @@ def measure(corpus: Path) -> Measurement:
 
 def _grade(exam: Path, scans: Path) -> Run:
     command = [sys.executable, "-m", "daemon", "grade", "--jsonl", "--workers=1", f"--exam={exam}", "--", str(scans)]
-    with tempfile.TemporaryFile() as output:
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
-        if status:
-            raise GradeboxError(f"grading {scans} failed")
-        output.seek(0)
-        return Run(list(map(json.loads, output)), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / KIB_PER_MB)
+    run = subprocess.run([sys.executable, "-c", METER, *command], stdout=subprocess.PIPE, check=False)
+    if run.returncode:
+        raise GradeboxError(f"grading {scans} failed")
+    *results, (cpu_seconds, peak_kib) = map(json.loads, run.stdout.splitlines())
+    return Run(results, cpu_seconds, peak_kib / KIB_PER_MB)
 
 
 def _decoding_seconds(scans: Path) -> float | None:

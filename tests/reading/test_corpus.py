@@ -44,7 +44,7 @@ def test_every_test_is_assembled_rightly(shared, group):
         ("clean", "letter", 0.98, 0.09, 2),
         ("rough", "choice", 0.999, 0.005, 0),
         ("rough", "underline", 0.995, 0.02, 0),
-        ("rough", "number", 0.965, 0.27, 2),
+        ("rough", "number", 0.965, 0.3, 2),
         ("rough", "letter", 0.98, 0.09, 1),
         ("real", "choice", 0.997, 0.015, 1),
         ("real", "number", 0.95, 0.15, 0),

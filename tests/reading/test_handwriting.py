@@ -6,6 +6,7 @@ import pytest
 
 from pipeline import models
 from pipeline.exam import NumberField
+from pipeline.readers.checks import STREAKED
 from pipeline.readers.ctc import spell
 from pipeline.readers.handwriting import allowed
 from pipeline.simulator.pen import Pen
@@ -95,3 +96,13 @@ def test_the_models_are_int8_throughout_and_fit_in_two_megabytes():
     assert len(files) == 4
     assert sum(file.stat().st_size for file in files) <= 2_000_000
     assert {tensor["dtype"] for tensor in tensors} == {np.int8, np.int32}
+
+
+def test_a_one_that_a_streak_hides_is_not_lost_unnoticed(plain_form, desk):
+    sheet = desk(plain_form)
+    sheet.write("n1", "26")
+    sheet.write("n2", "26", indent=35)
+    sheet.ink[:, 1712:1718] = 255
+    readings = sheet.read(severity=0)
+    assert readings["n1"].reason == STREAKED
+    assert outcome(readings["n2"]) == ("26", None)
