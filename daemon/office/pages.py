@@ -12,6 +12,7 @@ from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
 from daemon import access, pdfium
+from daemon.editor import Editor
 from daemon.health import Health
 from daemon.office import settling
 from daemon.office.fleet import Verdict, fleet
@@ -33,10 +34,13 @@ WEB = Path(__file__).parents[1] / "web"
 def create_app(folder: OfficeFolder, health: Health) -> Flask:
     app = Flask(__name__, static_folder=WEB / "static")
     app.config["MAX_CONTENT_LENGTH"] = MAX_PACK_BYTES
-    access.install(app, folder.root)
+    access.install(app, folder.root, own_csrf=["editor"])
     app.register_blueprint(_views(folder, health))
     app.register_blueprint(_deeds(folder))
     app.register_blueprint(reports.blueprint(folder.root, "office/base.html"))
+    editor = Editor().blueprint()
+    editor.before_request(access.require_admin)
+    app.register_blueprint(editor, url_prefix="/editor")
     app.jinja_env.globals.update(version=VERSION, text_of=text_of)
     app.jinja_env.filters["number"] = lambda value: "–" if value is None else f"{value:,}"  # noqa: RUF001
 

@@ -1,11 +1,13 @@
 """The office's pages: who may see and do what, and an admin's day in a real browser."""
 
 import csv
+import io
 
 import pytest
 from playwright.sync_api import expect
 
 from daemon.access import Role
+from daemon.editor import OWN_HEADER
 from daemon.health import Health
 from daemon.office.pages import create_app
 from daemon.trials.crowd import made_up
@@ -60,6 +62,16 @@ def test_only_an_admin_with_the_pages_token_changes_anything_and_strangers_see_n
     for path in paths(app, "POST"):
         answers = stranger.post(path), clerk.post(path, data=token), admin.post(path)
         assert [answer.status_code for answer in answers] == [401, 403, 403]
+
+
+def test_only_an_admin_opens_a_blank_in_the_editor(app, pack):
+    def upload(client):
+        files = {"files": (io.BytesIO(pack.blanks[0]), "blank.pdf")}
+        return client.post("/editor/drafts", data=files, headers={OWN_HEADER: "1"}).status_code
+
+    clients = app.test_client(), signed_in(app, "clerk"), signed_in(app, "admin")
+    assert [client.get("/editor/").status_code for client in clients[1:]] == [403, 200]
+    assert list(map(upload, clients)) == [401, 403, 200]
 
 
 def test_what_a_box_sends_stays_text_on_every_page(app):
