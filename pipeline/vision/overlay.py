@@ -120,7 +120,9 @@ class Overlay:
 
     def is_streaked(self) -> bool:
         """A long printed rule passes for a streak on a straight scan, so the blank is asked too."""
-        return any(np.median(self._unprinted[streak > 0]) > 0 for streak in self._page_streaks if streak.any())
+        return any(
+            np.median(self._unprinted[streak > streak.max() / 2]) > 0 for streak in self._page_streaks if streak.any()
+        )
 
     def shows(self, box: Box) -> bool:
         """Whether the box lies within the scan."""
@@ -146,12 +148,13 @@ class Overlay:
     @cached_property
     def _page_streaks(self) -> list[Image]:
         height, width = self.fine.shape
-        return self._streaks(self._map(0, 0, width, height, FINE.px_per_mm, 1), 1) if self.sheet.streaks else []
+        # Widened, or a hairline would fall between the pixels of so coarse a picture.
+        return self._streaks(self._map(0, 0, width, height, FINE.px_per_mm, 1), 1, 3) if self.sheet.streaks else []
 
-    def _streaks(self, pixels: Points, scale: float) -> list[Image]:
+    def _streaks(self, pixels: Points, scale: float, widening: int = 1) -> list[Image]:
         return [
             cv2.remap(
-                cv2.dilate(profile, np.ones((2, 2), np.uint8)) if own != scale else profile,
+                cv2.dilate(profile, np.ones((widening, widening), np.uint8)),
                 (pixels + 0.5) * (own / scale) - 0.5,
                 None,
                 cv2.INTER_LINEAR,

@@ -98,6 +98,7 @@ def test_disk_full_leaves_the_scan_in_the_inbox_and_recovers(bench, a, b, mounte
         bench.start(remove_after_seconds=0.1).drop("scan_1.tif", a.pages)
         bench.until(lambda: bench.results and not any(bench.inbox.iterdir()))
         bench.settle()
+        assert "The disk is full" not in bench.page
         fill(bench.data)
         path = bench.drop("scan_2.tif", b.pages)
         bench.until(lambda: "The disk is full" in bench.alarms)
