@@ -17,7 +17,7 @@ from tqdm import tqdm
 from daemon.store.tests import STATUSES, Result
 from daemon.trials.rig import Broker, Daemon, Subscriber, wait_for, workshop
 from daemon.trials.stacks import Scanned, stack
-from daemon.trials.writers import Step, scanner
+from daemon.trials.writers import Step, scanner, with_first_names
 from pipeline.pack import load_pack
 from pipeline.scans import open_scan
 from pipeline.simulator.sample import write_sample_pack
@@ -130,7 +130,9 @@ def _against_truth(results: Sequence[Result], booklets: Sequence[Scanned]) -> It
 
 
 def _against_quiet_run(results: Sequence[Result], expected: Sequence[Result]) -> Iterator[str]:
-    ours, theirs = (Counter(json.dumps(r | {"id": "", "revision": 0}) for r in run) for run in (results, expected))
+    ours, theirs = (
+        Counter(with_first_names(json.dumps(r | {"id": "", "revision": 0})) for r in run) for run in (results, expected)
+    )
     yield from (f"only the quiet run has {result[:400]}" for result in theirs - ours)
     yield from (f"only the troubled run has {result[:400]}" for result in ours - theirs)
 

@@ -1,5 +1,6 @@
 """The ways in which scanners write a file, each as a series of small steps."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -46,7 +47,13 @@ def scanner(folder: str, pages: Sequence[bytes], random: Random) -> Iterator[Ste
         pages = pages[size:]
         yield from random.choice(HABITS)(f"{folder}/scan_{len(files)}.tif", files[-1])
         if len(files) > 2 and random.random() < 0.15:
-            yield partial(_write, f"{folder}/again_{len(files)}.tif", 0, tiff(random.choice(files[:-2])))
+            old = random.randrange(len(files) - 2)
+            yield partial(_write, f"{folder}/again_{len(files)}_of_scan_{old + 1}.tif", 0, tiff(files[old]))
+
+
+def with_first_names(text: str) -> str:
+    """When a file and its twin wait together, the box may know their bytes by either name."""
+    return re.sub(r"again_\d+_of_", "", text)
 
 
 def _write(name: str, offset: int, content: bytes, inbox: Path) -> None:
