@@ -79,7 +79,7 @@ def device_name(name: str) -> str:
 
 
 class Connection(pydantic.BaseModel):
-    """What a box and an office have in common. docs/commands.md explains each key."""
+    """What a box and an office have in common. docs/settings.md explains each key."""
 
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from daemon.stages import Context
-from daemon.store import events, files, scans
+from daemon.store import events, files
 
 # Time daemons slew smaller errors than this away, without a step.
 CLOCK_STEP_SECONDS = 5
@@ -18,7 +18,7 @@ class Upkeep:
         self._health, self._oldest_unconfirmed = context.health, None
 
     def step(self) -> bool:
-        self._sweep()
+        files.sweep(self._db, self._folder.root, self._files_in_use())
         self._time_the_outbox()
         if self._folder.was_knocked_at():
             events.note(self._db, "second-daemon", "A second gradebox was started on this data folder, and refused.")
@@ -34,16 +34,6 @@ class Upkeep:
         elif self._health.unconfirmed_since is None or self._oldest_unconfirmed not in (None, oldest):
             self._health.unconfirmed_since = time.monotonic()
         self._oldest_unconfirmed = oldest
-
-    def _sweep(self) -> None:
-        garbage = files.garbage(self._db)
-        if unused := [name for name in garbage if self._folder.root / name not in self._files_in_use()]:
-            with self._db.atomic():
-                for name in unused:
-                    path = self._folder.root / name
-                    if not scans.with_content(self._db, path.name):  # the same bytes may have come again
-                        path.unlink(missing_ok=True)
-                    files.keep(self._db, name)
 
 
 def _clock_offset() -> float:

@@ -1,10 +1,11 @@
 """Which files the data folder should gain and lose. The intent is committed first, so a crash leaves no orphan."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from daemon.store import Database
+from daemon.store import Database, scans
 
 
 class Leaf(NamedTuple):
@@ -55,5 +56,11 @@ def keep(db: Database, path: str | None) -> None:
     db.execute("delete from garbage where path = ?", [path])
 
 
-def garbage(db: Database) -> list[str]:
-    return [path for (path,) in db.execute("select path from garbage")]
+def sweep(db: Database, root: Path, in_use: Collection[Path] = ()) -> None:
+    """Deletes what was discarded."""
+    if unused := [name for (name,) in db.execute("select path from garbage") if root / name not in in_use]:
+        with db.atomic():
+            for name in unused:
+                if not scans.with_content(db, Path(name).name):  # the same bytes may have come again
+                    (root / name).unlink(missing_ok=True)
+                keep(db, name)

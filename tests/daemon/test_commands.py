@@ -80,7 +80,7 @@ def test_every_command_is_documented():
 
 
 def test_every_setting_is_documented_and_the_example_shows_the_true_defaults():
-    manual = (ROOT / "docs" / "commands.md").read_text()
+    manual = (ROOT / "docs" / "settings.md").read_text()
     example = tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", (ROOT / "deploy" / "gradebox.toml").read_text()))
     assert (
         list(example) == [name for name in Config.model_fields if f"| `{name}` |" in manual] == [*Config.model_fields]
