@@ -10,12 +10,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from daemon.cluster import Cluster
+from daemon.form_cache import prepared, user_cache
 from daemon.names import Nature, natural_key, nature, printable
 from daemon.reading import FrameReader, booklets_of, jobs, start_workers, unreadable_file
 from daemon.workers import WorkerLostError
 from pipeline.assembly import Page, cut, group
 from pipeline.errors import ScanError
-from pipeline.form import prepare
 from pipeline.pack import Pack
 from pipeline.results import Result, result_of
 from pipeline.scans import open_scan
@@ -34,7 +34,7 @@ def grade(
     paths: Sequence[Path], packs: Sequence[Pack], workers: int = 1, progress: bool = False, cluster: str | None = None
 ) -> Iterator[Result]:
     """The results come at the end, since the last page can still change the first test."""
-    forms = [prepare(pack) for pack in packs]
+    forms = [prepared(pack, user_cache()) for pack in packs]
     booklets = booklets_of(forms)
     files = list(_find_files(paths))
     with Cluster(cluster, workers, packs) if cluster else start_workers(workers, forms) as executor:

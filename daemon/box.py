@@ -16,6 +16,7 @@ from daemon.cluster import Cluster
 from daemon.config import Config
 from daemon.desk.errands import Errands
 from daemon.folder import DataFolder
+from daemon.form_cache import Prepared
 from daemon.health import Health
 from daemon.intake.sightings import Sightings
 from daemon.intake.stage import Intake
@@ -31,7 +32,6 @@ from daemon.stages.upkeep import Upkeep
 from daemon.store import events, exams, open_to_write
 from daemon.sync.uplink import Uplink, box_link
 from pipeline.errors import DataError
-from pipeline.form import Form
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ REST_SECONDS = 2.0
 # A failure's alarm stays this long after the last one, since a try that will fail again takes a while to do so.
 ALARM_SECONDS = 5.0
 
-StartWorkers = Callable[[int, Sequence[Form], float], Executor]
+StartWorkers = Callable[[int, Sequence[Prepared], float], Executor]
 
 
 class Box:
@@ -134,7 +134,7 @@ class Box:
                 self._start_stages(self._packs.forms)
         return False
 
-    def _start_stages(self, forms: Sequence[Form]) -> None:
+    def _start_stages(self, forms: Sequence[Prepared]) -> None:
         config, loaded = self.config, booklets_of(forms)
         with self.db.atomic():
             exams.load(self.db, loaded)
@@ -156,7 +156,7 @@ class Box:
             Upkeep(context, lambda: reading.files_in_use | filing.files_in_use),
         ]
 
-    def _for_reading(self, context: Context, forms: Sequence[Form]) -> Context:
+    def _for_reading(self, context: Context, forms: Sequence[Prepared]) -> Context:
         """Only reading goes to a cluster. Intake and filing write to this machine's disk, and stay here."""
         config = self.config
         if not config.cluster:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pipeline.errors import DataError
 
-OWN_FOLDERS = ("complete", "erroneous", "exams", "incomplete", "scans", "tmp")
+OWN_FOLDERS = ("cache", "complete", "erroneous", "exams", "incomplete", "scans", "tmp")
 # On a small disk, no more than this share is held in reserve.
 LARGEST_RESERVE = 0.1
 
@@ -28,6 +28,10 @@ class DataFolder:
     @property
     def exams(self) -> Path:
         return self.root / "exams"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
 
     def scan(self, sha256: str) -> Path:
         return self.root / "scans" / sha256[:2] / sha256
@@ -56,7 +60,7 @@ class DataFolder:
                     self._knock.touch()
                 raise DataError(f"{self.root} is in use by another gradebox; stop that one first") from None
             for name in OWN_FOLDERS:
-                (self.root / name).mkdir(exist_ok=True)
+                (self.root / name).mkdir(0o700 if name == self.cache.name else 0o777, exist_ok=True)
             self.clear_scratch()
             sync(self.root)
             yield

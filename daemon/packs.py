@@ -8,12 +8,13 @@ from pathlib import Path
 
 from daemon.config import Config
 from daemon.folder import DataFolder
+from daemon.form_cache import Prepared, prepared
 from daemon.health import Health
 from daemon.names import TEMPORARY_PREFIXES, Nature, nature, printable
 from daemon.store import Database, amendments
 from daemon.sync.parcels import PREFIX as FROM_OFFICE
 from pipeline.errors import GradeboxError, PackError
-from pipeline.form import Form, check_key_words, prepare
+from pipeline.form import check_key_words
 from pipeline.pack import Pack, load_pack, parse_pack, refuse_namesake
 from pipeline.readers.words import printed_words
 
@@ -31,13 +32,13 @@ class Packs:
         self._own: dict[str, Pack] = {}  # by exam: the pack as it lies on the disk
         self._seen = self._loaded = self._stamp()
         self._looked_at = time.monotonic()
-        self._forms: dict[Path, Form] = {}
+        self._forms: dict[Path, Prepared] = {}
         for path in config.exams:
             self._forms[path] = self._form(path, self._forms)
         self._load()
 
     @property
-    def forms(self) -> list[Form]:
+    def forms(self) -> list[Prepared]:
         return list({form.pack.exam.id: form for form in self._forms.values()}.values())
 
     def own_files(self, exam: str) -> Mapping[str, bytes] | None:
@@ -64,7 +65,7 @@ class Packs:
         return True
 
     def _load(self) -> None:
-        forms: dict[Path, Form] = {}
+        forms: dict[Path, Prepared] = {}
         faults = []
         self._health.clear(LAPSED)
         for path in sorted(self._paths(), key=lambda path: not path.name.startswith(FROM_OFFICE)):
@@ -78,7 +79,7 @@ class Packs:
         if faults:
             self._health.alarm("faulty-pack", "An exam pack is faulty", " ".join(f"{fault}." for fault in faults))
 
-    def _form(self, path: Path, others: dict[Path, Form]) -> Form:
+    def _form(self, path: Path, others: dict[Path, Prepared]) -> Prepared:
         pack = load_pack(path)
         for place, form in others.items():  # the office's pack of an exam wins over the box's own
             if place.name.startswith(FROM_OFFICE) and form.pack.exam.id == pack.exam.id:
@@ -94,11 +95,11 @@ class Packs:
                 )
         return self._prepared(pack)
 
-    def _prepared(self, pack: Pack) -> Form:
+    def _prepared(self, pack: Pack) -> Prepared:
         """A new key or roster leaves all that was worked out from the blank as it is."""
         known = next((form for form in self._forms.values() if form.pack.version == pack.version), None)
         if known is None:
-            return prepare(pack)
+            return prepared(pack, self._folder.cache)
         check_key_words(pack, printed_words)
         return replace(known, pack=pack)
 

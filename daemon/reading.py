@@ -11,7 +11,8 @@ from pathlib import Path
 import cv2
 from pydantic import TypeAdapter
 
-from daemon.workers import HANG_SECONDS, WorkerLostError, Workers, progress
+from daemon.form_cache import Prepared
+from daemon.workers import HANG_SECONDS, WorkerLostError, Workers, progress, take_turn
 from pipeline import models
 from pipeline.assembly import Booklet, Page, Position
 from pipeline.errors import ScanError
@@ -30,6 +31,8 @@ STRIKES = 2
 FATAL_FRAMES_PER_FILE = 3
 # One that is being read, and two that a test is being filed from.
 OPEN_FILES = 3
+# Larger pages take turns. A3 at 300 dpi has 17 million pixels, and A4 at 600 dpi 35 million.
+LARGE_PIXELS = 20_000_000
 # The faults of a frame of which there is no picture.
 UNDECODED = frozenset({"unreadable-file", "unreadable-page", "worker-lost"})
 
@@ -55,12 +58,12 @@ def jobs(scan: int, file: str, path: Path, frames: Sequence[int]) -> Iterator[Jo
         yield Job(scan, file, path, tuple(frames[start : start + FRAMES_PER_JOB]))
 
 
-def start_workers(count: int, forms: Sequence[Form], hang_seconds: float = HANG_SECONDS) -> Workers:
-    return Workers(count, partial(set_up, tuple(forms)), hang_seconds)
+def start_workers(count: int, forms: Sequence[Prepared], hang_seconds: float = HANG_SECONDS) -> Workers:
+    return Workers(count, partial(load_forms, [form.for_worker() for form in forms]), hang_seconds)
 
 
-def booklets_of(forms: Sequence[Form]) -> dict[str, Booklet]:
-    return {form.pack.exam.id: Booklet(form.pack, form.optional_pages) for form in forms}
+def booklets_of(forms: Sequence[Prepared]) -> dict[str, Booklet]:
+    return {form.pack.exam.id: form for form in forms}
 
 
 def unreadable_file(scan: int, file: str, reason: str) -> Page:
@@ -116,6 +119,10 @@ _forms: tuple[Form, ...] = ()
 _open: dict[Path, Scan] = {}
 
 
+def load_forms(forms: Sequence[Prepared]) -> None:
+    set_up(tuple(each.form() for each in forms))
+
+
 def set_up(forms: tuple[Form, ...]) -> None:
     global _forms
     _forms = forms
@@ -124,37 +131,44 @@ def set_up(forms: tuple[Form, ...]) -> None:
     cv2.setNumThreads(1)
 
 
-def opened(path: Path) -> Scan:
-    """Keeps the latest files open, since opening one walks all its pages."""
+def opened(path: Path, frame: int) -> Scan:
+    """Ready to decode the frame. The latest files are kept open, since opening one walks all its pages."""
     _open[path] = _open.pop(path) if path in _open else open_scan(path)
     if len(_open) > OPEN_FILES:
         _open.pop(next(iter(_open))).close()
+    if _open[path].pixels(frame) > LARGE_PIXELS:
+        take_turn()
     return _open[path]
 
 
 def _read(job: Job) -> list[Page]:
     pages: list[Page] = []
     for frame in job.frames:
-        alone = replace(job, frames=(frame,))
-        try:
-            image, named = opened(job.path).page(frame), _named_page(job, frame)
-            records = (read_as(image, named),) if named else read_frame(image, _forms)
-            pages += job.pages(frame, [_as_stored(record) for record in records], models.version())
-        except ScanError as error:
-            pages += _unread(alone, "unreadable-page", str(error))
-        except MemoryError:
-            raise
-        except Exception as error:  # one odd page must not stop the rest
-            if isinstance(error, cv2.error) and error.code == cv2.Error.StsNoMem:
-                raise MemoryError from error
-            log.exception("Reading frame %d of %s failed", frame, job.file)
-            pages += _unread(alone, "reader-failed", f"the reader failed ({type(error).__name__})")
+        pages += _read_frame(job, frame)
         progress()
     return pages
 
 
+def _read_frame(job: Job, frame: int) -> list[Page]:
+    alone = replace(job, frames=(frame,))
+    try:
+        image, named = opened(job.path, frame).page(frame), _named_page(job, frame)
+        records = (read_as(image, named),) if named else read_frame(image, _forms)
+        return list(job.pages(frame, [_as_stored(record) for record in records], models.version()))
+    except ScanError as error:
+        return _unread(alone, "unreadable-page", str(error))
+    except MemoryError:
+        raise
+    except Exception as error:  # one odd page must not stop the rest
+        if isinstance(error, cv2.error) and error.code == cv2.Error.StsNoMem:
+            raise MemoryError from error
+        log.exception("Reading frame %d of %s failed", frame, job.file)
+        return _unread(alone, "reader-failed", f"the reader failed ({type(error).__name__})")
+
+
 def _named_page(job: Job, frame: int) -> FormPage | None:
-    named = dict(job.named).get(frame)
+    if (named := dict(job.named).get(frame)) is None:
+        return None
     return next((page for form in _forms for page in form.pages if (page.exam.id, page.number) == named), None)
 
 

@@ -3,6 +3,7 @@
 The standard process pool fails every job when one worker dies, and cannot stop a job that hangs.
 """
 
+import math
 import multiprocessing
 import os
 import resource
@@ -10,7 +11,8 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from enum import Enum, auto
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -29,8 +31,25 @@ START_SECONDS = 300.0
 # The largest page allowed, in colour with alpha, takes about half of this.
 MEMORY_BYTES = 3 << 30
 START_TRIES = 3
+# So many workers share one turn at work that needs much memory.
+WORKERS_PER_TURN = 4
+ENVIRONMENT = {
+    # One page a core: the libraries' own threads would only get in each other's way.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # The C library then keeps the memory of an A4 page for the next, and gives back that of a larger one at once.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(48 << 20),
+}
 
 _parent: Connection | None = None
+
+
+class _Word(Enum):
+    """What a worker may send before its job's outcome."""
+
+    PROGRESS = auto()
+    TURN = auto()
 
 
 class WorkerLostError(Exception):
@@ -44,7 +63,14 @@ def default_count() -> int:
 def progress() -> None:
     """A long job calls this after each step, to show that it has not hung."""
     if _parent:
-        _parent.send(None)
+        _parent.send(_Word.PROGRESS)
+
+
+def take_turn() -> None:
+    """Waits for the turn at a step that needs much memory. The turn lasts until `progress` or the job's end."""
+    if _parent:
+        _parent.send(_Word.TURN)
+        _parent.recv()
 
 
 class Workers(ThreadPoolExecutor):
@@ -52,9 +78,9 @@ class Workers(ThreadPoolExecutor):
 
     def __init__(self, count: int, setup: Callable[[], None], hang_seconds: float = HANG_SECONDS) -> None:
         super().__init__(count, thread_name_prefix="worker")
-        # One page a core: the libraries' own threads would only get in each other's way.
-        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-        self._all = [_Worker(setup, hang_seconds) for _ in range(count)]
+        os.environ.update(ENVIRONMENT)
+        turns = threading.Semaphore(math.ceil(count / WORKERS_PER_TURN))
+        self._all = [_Worker(setup, hang_seconds, turns) for _ in range(count)]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._all:
             self._idle.put(worker)
@@ -80,8 +106,8 @@ class Workers(ThreadPoolExecutor):
 
 
 class _Worker:
-    def __init__(self, setup: Callable[[], None], hang_seconds: float) -> None:
-        self._setup, self._hang_seconds = setup, hang_seconds
+    def __init__(self, setup: Callable[[], None], hang_seconds: float, turns: threading.Semaphore) -> None:
+        self._setup, self._hang_seconds, self._turns = setup, hang_seconds, turns
         self._process: multiprocessing.process.BaseProcess | None = None
         self._lock = threading.Lock()
         self._retired = False
@@ -149,11 +175,16 @@ class _Worker:
 
     def _exchange(self, job: Callable[[], Any], patience: float) -> tuple[Any, Exception | None]:
         self._pipe.send(job)
-        while self._pipe.poll(patience):
-            reply: tuple[Any, Exception | None] | None = self._pipe.recv()
-            if reply:
-                return reply
-        self.reap()
+        with ExitStack() as turn:  # held here, so that a worker's death cannot take it along
+            while self._pipe.poll(patience):
+                reply: tuple[Any, Exception | None] | _Word = self._pipe.recv()
+                turn.close()
+                if not isinstance(reply, _Word):
+                    return reply
+                if reply is _Word.TURN:
+                    turn.enter_context(self._turns)
+                    self._pipe.send(None)
+            self.reap()
         raise WorkerLostError(f"hung for {patience:g} s")
 
 

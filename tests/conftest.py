@@ -15,6 +15,13 @@ settings.register_profile("thorough", settings.get_profile("seeded"), derandomiz
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real scans that may not be shipped with the project, in a folder beside the checkout."""

@@ -4,6 +4,7 @@ A command imports what it needs when it runs, so that `--help` is quick.
 """
 
 import importlib
+import os
 import pkgutil
 from typing import Any
 
@@ -35,4 +36,5 @@ class Commands(click.Group):
 @click.version_option(package_name="gradebox")
 def main() -> None:
     """Grades scanned paper exams."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or NumPy starts a thread a core, for nothing
     logs.set_up()

@@ -109,4 +109,5 @@ def _write(target: Path, sources: Sequence[Path], leaves: Sequence[Leaf]) -> Non
 
 def _encode(source: Path, leaf: Leaf) -> bytes:
     progress()
-    return encode_frame(opened(source), leaf.frame or 0, leaf.turn, leaf.half)
+    frame = leaf.frame or 0
+    return encode_frame(opened(source, frame), frame, leaf.turn, leaf.half)

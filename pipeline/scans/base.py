@@ -39,10 +39,18 @@ class Scan(ABC):
     def encoding(self, frame: int) -> Encoding: ...
 
     @abstractmethod
+    def _pixels(self, frame: int) -> int: ...
+
+    @abstractmethod
     def _decode(self, frame: int) -> Grey: ...
 
     @abstractmethod
     def _encoded(self, frame: int) -> Iterator[bytes]: ...
+
+    def pixels(self, frame: int) -> int:
+        """How many must be held to decode the frame."""
+        with decoding():
+            return self._pixels(frame)
 
     def digest(self, frame: int) -> bytes:
         """Names the frame's data, which stays the same when pages are added to the file."""

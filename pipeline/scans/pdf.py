@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from math import prod
 from typing import BinaryIO
 
 import numpy as np
@@ -43,6 +44,12 @@ class PdfScan(Scan):
             filters = {name.removesuffix("Decode") for image in images for name in image.get_filters()}
         return Encoding(" ".join(["PDF", *sorted(filters)]), (self._dpi, self._dpi))
 
+    def _pixels(self, frame: int) -> int:
+        with self._page(frame) as page:
+            sizes = [image.get_px_size() for image in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])]
+            rendered = prod(page.get_size()) * _scale(page, self._dpi) ** 2
+        return int(max([rendered, *map(prod, sizes)]))
+
     def _encoded(self, frame: int) -> Iterator[bytes]:
         with self._page(frame) as page:
             parts = list(page.get_objects())
@@ -63,9 +70,12 @@ class PdfScan(Scan):
         return closing(self._document[frame])
 
 
-def _render(page: pypdfium2.PdfPage, dpi: float) -> Grey:
+def _scale(page: pypdfium2.PdfPage, dpi: float) -> float:
     width, height = page.get_size()
     # Some scanners write one point per pixel, which makes A4 over a metre long.
     scale = dpi / POINTS_PER_INCH * min(1, LARGEST_PAGE_POINTS / max(width, height))
-    scale = min(scale, (MAX_PIXELS / (width * height)) ** 0.5)
-    return np.array(page.render(scale=scale, grayscale=True).to_numpy(), np.uint8)
+    return float(min(scale, (MAX_PIXELS / (width * height)) ** 0.5))
+
+
+def _render(page: pypdfium2.PdfPage, dpi: float) -> Grey:
+    return np.array(page.render(scale=_scale(page, dpi), grayscale=True).to_numpy(), np.uint8)

@@ -19,6 +19,7 @@ class PictureScan(Scan):
         self._file = file
         image = self._open()
         check_pixels(*image.size)
+        self._size = image.width * image.height
         name = "PNG" if image.format == "PNG" else "JPEG"
         # Starting after the headers passes over the end mark of an embedded thumbnail.
         file.seek(max(file.tell(), file.seek(0, os.SEEK_END) - TRAILER_BYTES))
@@ -33,6 +34,9 @@ class PictureScan(Scan):
 
     def encoding(self, frame: int) -> Encoding:
         return self._encoding
+
+    def _pixels(self, frame: int) -> int:
+        return self._size
 
     def _encoded(self, frame: int) -> Iterator[bytes]:
         self._file.seek(0)

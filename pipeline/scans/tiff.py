@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 import tifffile
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 
 from pipeline.errors import ScanError
@@ -34,12 +34,14 @@ class TiffScan(Scan):
         self._file = file
         self._tiff = resources.enter_context(tifffile.TiffFile(file, name="scan", is_lsm=False, is_ndpi=False))
         self._indices: list[int] = []
+        self._sizes: list[int] = []
         for index, image in enumerate(islice(self._tiff.pages, MAX_IMAGES)):
             page = image.aspage()
             self._check_whole(page, len(self._indices) + 1)
             check_pixels(page.imagewidth, page.imagelength)
             if not (page.is_reduced or page.is_mask):
                 self._indices.append(index)
+                self._sizes.append(page.imagewidth * page.imagelength)
             if len(self._indices) > MAX_PAGES:
                 return
         self._check_last_link()
@@ -74,6 +76,9 @@ class TiffScan(Scan):
         if self._file.read(layout.offsetsize) != bytes(layout.offsetsize):
             raise ScanError(f"the file is cut off or damaged after page {len(self)}")
 
+    def _pixels(self, frame: int) -> int:
+        return self._sizes[frame]
+
     def _encoded(self, frame: int) -> Iterator[bytes]:
         return strips(self.directory(frame))
 
@@ -92,17 +97,19 @@ class TiffScan(Scan):
             return _decode_with_tifffile(page)
 
     @cached_property
-    def _pillow(self) -> Image.Image:
+    def _pillow(self) -> ImageFile.ImageFile:
         with warnings.catch_warnings(action="ignore"):
             return Image.open(self._file, formats=["TIFF"])
 
     def _decode_with_pillow(self, frame: int, page: TiffPage) -> Grey:
-        image = self._pillow
-        image.seek(self._indices[frame])
-        if page.photometric == PHOTOMETRIC.PALETTE:
-            image.load()
-            return _paint(np.asarray(image), page)
-        return to_grey(image)
+        self._pillow.seek(self._indices[frame])
+        if not self._pillow.tile:  # the same frame again, whose pixels were let go
+            del self._pillow
+            self._pillow.seek(self._indices[frame])
+        try:
+            return _load(self._pillow, page)
+        finally:
+            self._pillow.tile, self._pillow.im = [], None  # type: ignore[assignment]
 
 
 def strips(page: TiffPage) -> Iterator[bytes]:
@@ -118,6 +125,19 @@ def orientation(page: TiffPage) -> int:
 
 def _dpi(page: TiffPage) -> tuple[float, float] | None:
     return upright_dpi(*page.get_resolution(tifffile.RESUNIT.INCH), orientation(page))
+
+
+def _load(image: ImageFile.ImageFile, page: TiffPage) -> Grey:
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        image.load()
+        return _paint(np.asarray(image), page)
+    if image.mode in ("1", "L") and page.compression != COMPRESSION.NONE and orientation(page) == 1:
+        # Both modes hold a byte a pixel, so Pillow can decode straight into the array. That spares two copies.
+        pixels = np.zeros(image.size[::-1], np.uint8)
+        image.im = Image.fromarray(pixels).im
+        image.load()
+        return pixels
+    return to_grey(image)
 
 
 def _decode_with_tifffile(page: TiffPage) -> Grey:

@@ -29,7 +29,7 @@ PASSWORD = "a long password"
 
 def in_a_thread(_count, forms, _hang_seconds):
     """Spares the seconds that a process takes to start, in tests that are not about workers."""
-    reading.set_up(tuple(forms))
+    reading.load_forms(forms)
     return ThreadPoolExecutor(1)
 
 

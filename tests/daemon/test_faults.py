@@ -37,7 +37,7 @@ def exhaust_memory():
 
 def set_up_frail(forms, failure):
     """Runs in a real worker, whose reader then fails on one page and whose decoder fails on one file."""
-    reading.set_up(forms)
+    reading.load_forms(forms)
     read_frame, open_scan = reading.read_frame, copying.open_scan
     reading.read_frame = lambda image, forms: failure() if image.shape == (99, 99) else read_frame(image, forms)
     copying.open_scan = lambda file: failure() if os.pread(file.fileno(), 6, 0) == b"poison" else open_scan(file)
@@ -68,6 +68,31 @@ def test_worker_that_hangs_is_replaced():
         with pytest.raises(workers.WorkerLostError, match="hung for 2 s"):
             pool.submit(time.sleep, 3600).result()
         assert pool.submit(abs, -3).result() == 3
+
+
+def in_turn(then=float):
+    """Runs in a worker, and says from when to when it had the turn."""
+    workers.take_turn()
+    began = time.monotonic()
+    time.sleep(0.5)
+    then()
+    return began, time.monotonic()
+
+
+def test_workers_take_turns_and_a_crash_frees_the_turn():
+    with workers.Workers(2, int) as pool:
+        crashed, *jobs = pool.submit(in_turn, crash), *(pool.submit(in_turn) for _ in range(3))
+        moments = [moment for span in sorted(job.result(timeout=60) for job in jobs) for moment in span]
+        assert moments == sorted(moments) and isinstance(crashed.exception(), workers.WorkerLostError)
+
+
+def test_only_a_large_page_waits_for_a_turn(bench, a, monkeypatch):
+    turns = []
+    monkeypatch.setattr(reading, "take_turn", lambda: turns.append(True))
+    bench.start().drop("scan_1.tif", a.pages)
+    assert bench.settle() and not turns
+    bench.drop("scan_2.tif", [encode_page(np.full((7016, 4961), 255, np.uint8), 600)])
+    assert bench.settle() and turns
 
 
 def test_worker_that_cannot_start_blames_no_page(bench, a):
