@@ -11,6 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validat
 
 Name = Annotated[str, pydantic.StringConstraints(min_length=1)]
 
+MM_PER_INCH = 25.4
 # A box may overhang the page by this much, since zones drawn to the edge get rounded outwards.
 OVERHANG_MM = 0.5
 # Larger than any sheet that a document scanner takes; a page size beyond it is in the wrong unit.

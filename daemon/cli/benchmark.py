@@ -1,5 +1,7 @@
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
 import click
@@ -14,33 +16,55 @@ _ROW = "  {:<10}{:>7}{:>10}{:>10}{:>9}{:>8}"
 
 @click.command()
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write a reliability plot to this SVG.")
-@click.argument("sets", type=EXISTING, nargs=-1, required=True)
-def command(sets: tuple[Path, ...], plot: Path | None) -> None:
-    """Measure accuracy, CPU time and memory on corpus sets, or accuracy on .npz files of handwriting."""
-    from tqdm import tqdm
-
-    from daemon.benchmark import measure
-    from pipeline.measure.handwriting import judge_handwriting
+@click.option("--peers", is_flag=True, help="Time marksense and AMC-detect on each set too.")
+@click.option("--system", is_flag=True, help="Time two workers, the daemon and the start. It needs two idle cores.")
+@click.option("--pages", type=click.IntRange(16, 5000), default=2000, show_default=True, help="The stack for --system.")
+@click.option("--features", is_flag=True, help="Time other kinds of scan, and each command at two sizes.")
+@click.argument("sets", type=EXISTING, nargs=-1)
+def command(sets: tuple[Path, ...], plot: Path | None, peers: bool, system: bool, pages: int, features: bool) -> None:
+    """Measure accuracy, time and memory on corpus sets, or accuracy on .npz files of handwriting."""
+    from daemon.benchmark import features as all_features
+    from daemon.benchmark import system as whole_system
+    from daemon.trials.rig import workshop
     from pipeline.measure.reliability import reliability_svg
 
-    pooled: list[Outcome] = []
-    for path in sets:
-        if path.suffix == ".npz":
-            outcomes, title = list(tqdm(judge_handwriting(path), unit="item", leave=False, disable=None)), path.stem
-        else:
-            cost = measure(path)
-            decoding = f" (decoding alone: {cost.decode_ms:.1f})" if cost.decode_ms else ""
-            outcomes = cost.outcomes
-            title = (
-                f"{path.name}: {cost.pages} pages, {cost.page_ms:.1f} CPU ms a page{decoding}, "
-                f"{cost.start_seconds:.1f} s to start, {cost.peak_mb:.0f} MB at most"
-            )
-        _print_table(title, outcomes)
-        pooled += outcomes
-    if len(sets) > 1:
-        _print_table("together", pooled)
-    if plot:
-        plot.write_text(reliability_svg(pooled))
+    if not (sets or system or features):
+        raise click.UsageError("Give SETS, --system or --features.")
+    with workshop() as folder:
+        os.environ["XDG_CACHE_HOME"] = str(folder)  # no pack has been seen before, and none is left behind
+        pooled = [outcome for path in sets for outcome in _measure_set(path, peers, Path(mkdtemp(dir=folder)))]
+        if len(sets) > 1:
+            _print_table("together", pooled)
+        if plot:
+            plot.write_text(reliability_svg(pooled))
+        if system:
+            _print_figures(whole_system.measure(folder / "system", pages))
+        if features:
+            _print_figures(all_features.measure(folder / "features"))
+
+
+def _measure_set(path: Path, peers: bool, scratch: Path) -> "list[Outcome]":
+    from tqdm import tqdm
+
+    from daemon.benchmark.corpus import measure
+    from daemon.benchmark.peers import compare
+    from pipeline.measure.handwriting import judge_handwriting
+
+    if path.suffix == ".npz":
+        _print_table(path.stem, outcomes := list(tqdm(judge_handwriting(path), unit="item", leave=False, disable=None)))
+        return outcomes
+    own = measure(path, scratch)
+    ratio = f", {own.page_ms / own.decode_ms:.1f} times decoding ({own.decode_ms:.1f})" if own.decode_ms else ""
+    cost = f"{own.page_ms:.1f} CPU ms a page{ratio}, {own.peak_mb:.0f} MB at most"
+    _print_table(f"{path.name}: {own.pages} pages, {cost}", own.outcomes)
+    if peers:
+        _print_figures((f"  {peer}", text) for peer, text in compare(path, own, scratch))
+    return own.outcomes
+
+
+def _print_figures(figures: Iterable[tuple[str, str]]) -> None:
+    for what, text in figures:
+        click.echo(f"{what:<42}{text}".rstrip())
 
 
 def _print_table(title: str, outcomes: "Sequence[Outcome]") -> None:

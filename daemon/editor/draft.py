@@ -47,7 +47,7 @@ class Draft:
 
     @classmethod
     def of(cls, pack: Pack) -> Self:
-        blank = BlankForm.read(zip(pack.exam.blank, pack.blanks, strict=True), pack.exam.page_size)
+        blank = BlankForm.of(pack)
         rows = [_key_row(name, entry) for name, entry in (pack.key or {}).items()]
         key = [{"field": row.field, "answer": row.answer, "points": row.points} for row in rows]
         rules = {row.field: row for row in rows if row.penalty or row.tolerance or row.rule}

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
@@ -37,13 +37,26 @@ PATIENCE_SECONDS = 180
 PORTS = range(20_000, 32_000)
 
 
-def wait_for(what: str, condition: Callable[[], T | None], seconds: float = PATIENCE_SECONDS) -> T:
+def wait_for(what: str, condition: Callable[[], T | None], seconds: float = PATIENCE_SECONDS, pause: float = 0.05) -> T:
+    """Asking a daemon costs it time too, so a trial that measures it makes a longer `pause` between tries."""
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         if time.monotonic() > deadline:
             raise GradeboxError(f"waited {seconds:g} s in vain for {what}")
-        time.sleep(0.05)
+        time.sleep(pause)
     return outcome
+
+
+class Usage(NamedTuple):
+    cpu: float  # seconds so far
+    mb: float  # resident now
+
+
+def usage(process: int) -> Usage:
+    """See proc_pid_stat(5)."""
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return Usage(cpu, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6)
 
 
 def free_port() -> int:
@@ -164,12 +177,15 @@ class Daemon(Program):
             return list(tests.all_current(db))
 
     def workers(self) -> list[int]:
+        return self.children(b"spawn_main")
+
+    def children(self, command: bytes = b"") -> list[int]:
         """Their process ids."""
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
                 is_child = f"\nPPid:\t{self.process.pid}\n" in (process / "status").read_text()
-                if is_child and b"spawn_main" in (process / "cmdline").read_bytes():
+                if is_child and command in (process / "cmdline").read_bytes():
                     found.append(int(process.name))
         return sorted(found)
 

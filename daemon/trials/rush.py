@@ -19,8 +19,7 @@ from daemon.office.store import exams
 from daemon.sync.messages import RESULT
 from daemon.trials.crowd import SimulatedBox, made_up
 from daemon.trials.office import FleetBroker, Office
-from daemon.trials.rig import wait_for, workshop
-from daemon.trials.soak import usage
+from daemon.trials.rig import usage, wait_for, workshop
 from pipeline.errors import GradeboxError
 from pipeline.pack import load_pack, parse_pack
 from pipeline.simulator.sample import write_sample_pack
@@ -77,20 +76,19 @@ def _await(office: Office, sending: Sequence[Future[None]], results: int) -> Non
     with tqdm(total=results, unit="result", leave=False, disable=None) as bar:
 
         def is_done() -> bool:
-            time.sleep(0.5)
             office.check_alive()
             found = office.fleet()
             bar.update(sum(box.held for box in found.boxes) - bar.n)
             sent = [future.result() is None for future in sending if future.done()]
             return len(sent) == len(sending) and found.holds_all and sum(box.held for box in found.boxes) == results
 
-        wait_for("every result", is_done, PATIENCE_SECONDS)
+        wait_for("every result", is_done, PATIENCE_SECONDS, pause=0.5)
 
 
 def _timed(office: Office, results: int, what: str, work: Callable[[], object]) -> Timing:
     began, (cpu, _) = time.monotonic(), usage(office.process.pid)
     work()
-    return Timing(results, what, time.monotonic() - began, usage(office.process.pid)[0] - cpu)
+    return Timing(results, what, time.monotonic() - began, usage(office.process.pid).cpu - cpu)
 
 
 def _measure(office: Office, exam: str, results: int, report: Report) -> None:

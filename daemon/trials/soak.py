@@ -1,37 +1,23 @@
 """Gives the daemon a long backlog of different candidates, and follows its speed and memory through it."""
 
-import io
-import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
 from daemon.store.tests import Result
-from daemon.trials.rig import Broker, Daemon, Subscriber, wait_for, workshop
-from daemon.trials.stacks import DPI, Mishap, scanned, write_files
+from daemon.trials.rig import Broker, Daemon, Subscriber, usage, wait_for, workshop
+from daemon.trials.stacks import backlog, candidate, write_exam, write_files
 from pipeline.authoring.description import Description
-from pipeline.authoring.packing import pack_files, write_folder
-from pipeline.authoring.symbols import code128
-from pipeline.authoring.typeset import typeset
-from pipeline.exam import Box
-from pipeline.pack import Pack, load_pack
-from pipeline.scans import Grey
-from pipeline.scans.writing import encode_page
-from pipeline.simulator.scanner import MM_PER_INCH
+from pipeline.pack import load_pack
 
-# Filling in a booklet takes far longer than grading it, so this many take turns, each time with a new sticker.
-WRITERS = 8
 PAGES = 4
 # Not a whole number of booklets, so that tests run on from file to file.
 PAGES_PER_FILE = 50
 STRETCHES = 10
-MODULE_PIXELS = 3
 # The last third may cost this much more than the first, in CPU time a page and in memory.
 SLOWER, LARGER = 1.15, 1.10
 
@@ -59,7 +45,7 @@ def soak(pages: int, workers: int) -> Outcome:
         pack = load_pack(exam)
         tests = pages // pack.page_count
         daemon = Daemon(folder, exams=[exam], broker=broker.url, workers=workers)
-        write_files(daemon.inbox, _pages(pack, tests), PAGES_PER_FILE)
+        write_files(daemon.inbox, backlog(pack, tests), PAGES_PER_FILE)
         with daemon:
             samples = list(_follow(daemon, tests, pack.page_count))
             wait_for("the receipts", lambda: daemon.is_done_with(tests) and daemon.status()["outbox"] == 0)
@@ -75,7 +61,7 @@ def _misassembled(results: Sequence[Result], tests: int) -> Iterator[str]:
         booklets.append(number := places[0] // PAGES)
         if places != list(range(number * PAGES, (number + 1) * PAGES)):
             yield f"booklet {number} has the pages {places}"
-        if result["candidate"] not in (None, _candidate(number)):
+        if result["candidate"] not in (None, candidate(number)):
             yield f"booklet {number} was given to {result['candidate']}"
     if sorted(booklets) != list(range(tests)):
         yield f"{tests} booklets were scanned, but the {len(results)} results that came over MQTT are not one for each"
@@ -85,58 +71,25 @@ def _place(file: str, frame: int) -> int:
     return (int(Path(file).stem.removeprefix("scan_")) - 1) * PAGES_PER_FILE + frame
 
 
-def _candidate(number: int) -> str:
-    return f"{number:08}"
-
-
 def _write_exam(folder: Path) -> Path:
     """One question a page. The less there is to read, the more the daemon's own work shows."""
     question = {"type": "choice", "options": ["This", "That", "Neither"], "answer": "A"}
     questions = [question | {"text": f"Which is number {page}?", "new_page": page > 1} for page in range(1, PAGES + 1)]
-    booklet = typeset(Description.model_validate({"id": "SOAK", "serials": False, "question": questions}))
-    write_folder(folder, pack_files(booklet.exam, [booklet.blank], booklet.key))
-    return folder
-
-
-def _pages(pack: Pack, tests: int) -> Iterator[bytes]:
-    papers = [scanned(pack, seed, Mishap.NO_STICKER).pages for seed in range(WRITERS)]
-    covers = [np.array(Image.open(io.BytesIO(paper[0])).convert("L")) for paper in papers]
-    assert pack.exam.sticker
-    for number in tqdm(range(tests), "Scanning", unit="booklet", disable=None):
-        _stick(covers[number % WRITERS], pack.exam.sticker.box, _candidate(number))
-        yield encode_page(covers[number % WRITERS], DPI)
-        yield from papers[number % WRITERS][1:]
-
-
-def _stick(cover: Grey, area: Box, candidate: str) -> None:
-    left, top, width, height = (round(mm * DPI / MM_PER_INCH) for mm in area.grown(-4))
-    label = cover[top : top + height, left : left + width]
-    bars = code128(candidate).repeat(MODULE_PIXELS, axis=1)[0]
-    margin = (width - len(bars)) // 2
-    label[:] = 255
-    label[height // 5 : -height // 5, margin : margin + len(bars)] = 255 * (bars == 0)
+    return write_exam(folder, Description.model_validate({"id": "SOAK", "serials": False, "question": questions}))
 
 
 def _follow(daemon: Daemon, tests: int, pages_each: int) -> Iterator[Sample]:
     began = time.monotonic()
 
     def graded(least: int) -> int | None:
-        time.sleep(0.5)  # asking costs the daemon time too
         count = sum(daemon.status()["counts"].values()) if daemon.check_alive() else 0
         return count if count >= least else None
 
     for stretch in tqdm(range(1, STRETCHES + 1), "Grading", unit="tenth", disable=None):
-        count = wait_for("results", partial(graded, tests * stretch // STRETCHES), seconds=600 + tests)
+        count = wait_for("results", partial(graded, tests * stretch // STRETCHES), 600 + tests, pause=0.5)
         own, workers = usage(daemon.process.pid), [usage(worker) for worker in daemon.workers()]
         cpu, memory = sum(cpu for cpu, _ in workers), max(memory for _, memory in workers)
-        yield Sample(count * pages_each, time.monotonic() - began, own[0], cpu, own[1], memory)
-
-
-def usage(process: int) -> tuple[float, float]:
-    """CPU seconds so far, and resident megabytes now. See proc_pid_stat(5)."""
-    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
-    cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-    return cpu, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+        yield Sample(count * pages_each, time.monotonic() - began, own.cpu, cpu, own.mb, memory)
 
 
 def cpu_ms_per_page(before: Sample, after: Sample) -> tuple[float, float]:

@@ -11,13 +11,12 @@ import pydantic
 import pypdfium2
 
 from pipeline.errors import PackError, ScanError
-from pipeline.exam import LARGEST_PAGE_MM, Exam
+from pipeline.exam import LARGEST_PAGE_MM, MM_PER_INCH, Exam
 from pipeline.limits import MAX_PACK_BYTES, MAX_PACK_PAGES
 from pipeline.pack import Pack
 from pipeline.scans import open_scan
 from pipeline.vision.patch import Image
 
-MM_PER_INCH = 25.4
 # A4, Letter and Legal come first: a picture without a credible resolution is taken for the one of its shape.
 COMMON_PAPERS = ((210.0, 297.0), (215.9, 279.4), (215.9, 355.6))
 PAPERS = (*COMMON_PAPERS, (148.0, 210.0), (297.0, 420.0), (279.4, 431.8))
@@ -64,6 +63,10 @@ class BlankForm:
         if not SMALLEST_PAGE_MM <= min(size) <= max(size) <= LARGEST_PAGE_MM:
             raise PackError(f"a page of {_words(size)} is not between {SMALLEST_PAGE_MM} and {LARGEST_PAGE_MM} mm")
         return cls(tuple(contents), tuple(pages), size)
+
+    @classmethod
+    def of(cls, pack: Pack) -> Self:
+        return cls.read(zip(pack.exam.blank, pack.blanks, strict=True), pack.exam.page_size)
 
     @property
     def names(self) -> tuple[str, ...]:

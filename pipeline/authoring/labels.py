@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import cv2
 
-from pipeline.authoring.blanks import MM_PER_INCH, Size
+from pipeline.authoring.blanks import Size
 from pipeline.authoring.description import PAPERS
 from pipeline.authoring.fonts import CENTRE, Fonts
 from pipeline.authoring.sheet import Sheet, height_of
 from pipeline.authoring.symbols import code128
 from pipeline.errors import PackError
-from pipeline.exam import Box
+from pipeline.exam import MM_PER_INCH, Box
 from pipeline.scans import open_scan
 from pipeline.tables import read_table
 from pipeline.vision.codes import zbar, zxing

@@ -5,8 +5,8 @@ import io
 import PIL.Image
 from PIL import ImageDraw, ImageFont
 
-from pipeline.authoring.blanks import MM_PER_INCH, BlankForm
-from pipeline.exam import Box, ChoiceField, Exam
+from pipeline.authoring.blanks import BlankForm
+from pipeline.exam import MM_PER_INCH, Box, ChoiceField, Exam
 
 PX_PER_MM = 6
 COLOURS = {

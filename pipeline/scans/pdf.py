@@ -10,12 +10,12 @@ import numpy as np
 import pypdfium2
 
 from pipeline.errors import ScanError
-from pipeline.exam import LARGEST_PAGE_MM
+from pipeline.exam import LARGEST_PAGE_MM, MM_PER_INCH
 from pipeline.limits import MAX_PIXELS
 from pipeline.scans.base import Encoding, Grey, Scan
 
 POINTS_PER_INCH = 72
-LARGEST_PAGE_POINTS = LARGEST_PAGE_MM / 25.4 * POINTS_PER_INCH
+LARGEST_PAGE_POINTS = LARGEST_PAGE_MM / MM_PER_INCH * POINTS_PER_INCH
 # The standard puts the end mark within this many bytes of the end.
 TRAILER_BYTES = 1024
 # PDFium keeps every stream it has read until the document closes, so it is reopened after this many pages.
