@@ -10,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from daemon.cluster import Cluster
-from daemon.form_cache import prepared, user_cache
+from daemon.forms.cache import prepared, user_cache
 from daemon.names import Nature, natural_key, nature, printable
 from daemon.reading import FrameReader, booklets_of, jobs, start_workers, unreadable_file
 from daemon.workers import WorkerLostError

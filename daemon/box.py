@@ -16,7 +16,7 @@ from daemon.cluster import Cluster
 from daemon.config import Config
 from daemon.desk.errands import Errands
 from daemon.folder import DataFolder
-from daemon.form_cache import Prepared
+from daemon.forms.cache import Prepared
 from daemon.health import Health
 from daemon.intake.sightings import Sightings
 from daemon.intake.stage import Intake

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from daemon.config import Config
 from daemon.folder import DataFolder
-from daemon.form_cache import Prepared, prepared
+from daemon.forms.cache import Prepared, prepared
 from daemon.health import Health
 from daemon.names import TEMPORARY_PREFIXES, Nature, nature, printable
 from daemon.store import Database, amendments

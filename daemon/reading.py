@@ -11,7 +11,8 @@ from pathlib import Path
 import cv2
 from pydantic import TypeAdapter
 
-from daemon.form_cache import Prepared
+from daemon.forms.cache import Prepared
+from daemon.forms.file import let_go
 from daemon.workers import HANG_SECONDS, WorkerLostError, Workers, progress, take_turn
 from pipeline import models
 from pipeline.assembly import Booklet, Page, Position
@@ -145,6 +146,7 @@ def _read(job: Job) -> list[Page]:
     pages: list[Page] = []
     for frame in job.frames:
         pages += _read_frame(job, frame)
+        let_go()
         progress()
     return pages
 

@@ -76,7 +76,7 @@ def take_turn() -> None:
 class Workers(ThreadPoolExecutor):
     """Each thread hands its job to a process, which is started when first needed and again when it is lost."""
 
-    def __init__(self, count: int, setup: Callable[[], None], hang_seconds: float = HANG_SECONDS) -> None:
+    def __init__(self, count: int, setup: Callable[[], object], hang_seconds: float = HANG_SECONDS) -> None:
         super().__init__(count, thread_name_prefix="worker")
         os.environ.update(ENVIRONMENT)
         turns = threading.Semaphore(math.ceil(count / WORKERS_PER_TURN))
@@ -106,7 +106,7 @@ class Workers(ThreadPoolExecutor):
 
 
 class _Worker:
-    def __init__(self, setup: Callable[[], None], hang_seconds: float, turns: threading.Semaphore) -> None:
+    def __init__(self, setup: Callable[[], object], hang_seconds: float, turns: threading.Semaphore) -> None:
         self._setup, self._hang_seconds, self._turns = setup, hang_seconds, turns
         self._process: multiprocessing.process.BaseProcess | None = None
         self._lock = threading.Lock()

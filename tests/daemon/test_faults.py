@@ -27,10 +27,6 @@ def crash():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def hang():
-    time.sleep(3600)
-
-
 def exhaust_memory():
     np.ones(2 * workers.MEMORY_BYTES, np.uint8)
 

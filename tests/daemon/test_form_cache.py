@@ -1,11 +1,12 @@
 import io
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
-from daemon import form_cache
-from daemon.form_cache import prepared
+from daemon.forms import cache
+from daemon.forms.cache import prepared
 from pipeline.errors import PackError
 from pipeline.form import prepare
 from pipeline.pack import load_pack, parse_pack
@@ -26,7 +27,7 @@ def folder(tmp_path):
 @pytest.fixture
 def preparations(monkeypatch):
     done = []
-    monkeypatch.setattr(form_cache, "prepare", lambda pack: done.append(pack.version) or prepare(pack))
+    monkeypatch.setattr(cache, "Workers", lambda *_: done.append(True) or ThreadPoolExecutor(1))
     return done
 
 
@@ -42,23 +43,23 @@ def retitled(pack, title):
 def test_a_pack_seen_before_is_not_prepared_again_and_reads_the_same(pack, folder, a, preparations):
     prepared(pack, folder)
     form = prepared(replace(pack, key=None), folder).for_worker().form()
-    assert preparations == [pack.version]
+    assert len(preparations) == 1
     assert read(form, a) == read(prepare(pack), a)
     assert folder.stat().st_mode & 0o777 == 0o700
 
 
 def test_another_form_or_other_code_is_prepared_anew(pack, folder, monkeypatch, preparations):
     prepared(pack, folder), prepared(retitled(pack, "Other"), folder)
-    monkeypatch.setattr(form_cache, "_code_version", lambda: "later")
+    monkeypatch.setattr(cache, "_code_version", lambda: "later")
     prepared(pack, folder)
     assert len(preparations) == 3
 
 
 def test_a_new_library_is_other_code(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    before = form_cache._code_version.__wrapped__()
+    before = cache._code_version.__wrapped__()
     (tmp_path / "numpy-99.dist-info").mkdir()
-    assert form_cache._code_version.__wrapped__() != before
+    assert cache._code_version.__wrapped__() != before
 
 
 def test_a_faulty_key_is_refused_though_the_form_is_kept(pack, folder):
@@ -96,10 +97,10 @@ def test_a_folder_that_others_can_write_to_is_not_used(pack, folder, preparation
     assert prepared(pack, folder).file is None and len(preparations) == 2
 
 
-def test_the_form_that_was_used_longest_ago_makes_way(pack, folder, monkeypatch):
+def test_the_form_that_was_used_longest_ago_makes_way(pack, folder, monkeypatch, preparations):
     first, second = (prepared(each, folder).file for each in (pack, retitled(pack, "2")))
     os.utime(first, (1, 1)), os.utime(second, (2, 2))
-    monkeypatch.setattr(form_cache, "MOST_BYTES", 2.5 * first.stat().st_size)
+    monkeypatch.setattr(cache, "MOST_BYTES", 2.5 * first.stat().st_size)
     prepared(pack, folder)
     third = prepared(retitled(pack, "3"), folder).file
     assert set(folder.iterdir()) == {first, third}
