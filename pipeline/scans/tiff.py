@@ -4,11 +4,12 @@ import logging
 import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from itertools import islice
 from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
 import tifffile
 from PIL import ExifTags, Image, ImageFile, ImageOps
@@ -17,6 +18,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 from pipeline.errors import ScanError
 from pipeline.limits import MAX_PAGES
 from pipeline.scans.base import Encoding, Grey, Scan, check_pixels, squared, to_grey, upright_dpi
+from pipeline.scans.strips import copy_of, is_plain, orientation, strips
 
 # tifffile gives a white page, and no error, for some files in these codings.
 FAX_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
@@ -87,8 +89,11 @@ class TiffScan(Scan):
         return squared(self._decode_upright(frame, page), _dpi(page))
 
     def _decode_upright(self, frame: int, page: TiffPage) -> Grey:
+        if page.compression == COMPRESSION.CCITTFAX4 and is_plain(page):
+            with suppress(imagecodecs.TiffError):  # Pillow gets past a bad code, which may be in the last line
+                return _decode_group_4(page)
         if page.compression == COMPRESSION.JPEG and page.samplesperpixel == 1:
-            return _decode_with_tifffile(page)  # a third faster: Pillow's pixels must be copied out
+            return _decode_with_tifffile(page)  # a third faster than Pillow
         try:
             return self._decode_with_pillow(frame, page)
         except (OSError, SyntaxError):
@@ -112,17 +117,6 @@ class TiffScan(Scan):
             self._pillow.tile, self._pillow.im = [], None  # type: ignore[assignment]
 
 
-def strips(page: TiffPage) -> Iterator[bytes]:
-    file = page.parent.filehandle
-    for offset, count in zip(page.dataoffsets, page.databytecounts, strict=True):
-        file.seek(offset)
-        yield file.read(count)
-
-
-def orientation(page: TiffPage) -> int:
-    return int(page.tags.valueof(ExifTags.Base.Orientation, 1))
-
-
 def _dpi(page: TiffPage) -> tuple[float, float] | None:
     return upright_dpi(*page.get_resolution(tifffile.RESUNIT.INCH), orientation(page))
 
@@ -138,6 +132,13 @@ def _load(image: ImageFile.ImageFile, page: TiffPage) -> Grey:
         image.load()
         return pixels
     return to_grey(image)
+
+
+def _decode_group_4(page: TiffPage) -> Grey:
+    """By the same libtiff as in Pillow, which takes three times as long to unpack the bits."""
+    bits: Grey = imagecodecs.tiff_decode(copy_of(page)).view(np.uint8)
+    # Either way, white wraps round to 255.
+    return np.subtract(bits, 1, out=bits) if page.photometric == PHOTOMETRIC.MINISWHITE else np.negative(bits, out=bits)
 
 
 def _decode_with_tifffile(page: TiffPage) -> Grey:
