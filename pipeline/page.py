@@ -11,8 +11,9 @@ from pipeline.form import Form, FormPage
 from pipeline.readers import unread
 from pipeline.recognise import Match, Stranger, fit_of, recognise
 from pipeline.records import Fault, Kind, PageRecord, Reading, Severity
-from pipeline.vision.overlay import Overlay, homography_of, project
+from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import Image
+from pipeline.vision.placement import homography_of, project
 from pipeline.vision.sheet import Sheet
 from pipeline.vision.sticker import read_sticker
 
@@ -85,7 +86,7 @@ def _fills_only_half(found: Match, image: Image) -> bool:
     if found.fit is None:
         return True
     corners = np.array([(0, 0), found.page.blank.size])
-    span = np.ptp(project(homography_of(found.fit.overlay.placement), corners), axis=0)
+    span = np.ptp(project(found.fit.overlay.homography, corners), axis=0)
     return bool(span[np.argmax(image.shape[::-1])] < HALF * max(image.shape))
 
 

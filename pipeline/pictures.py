@@ -6,8 +6,8 @@ import numpy as np
 from pipeline.assembly import Page
 from pipeline.exam import Box, ChoiceField, Exam, Field
 from pipeline.records import Placement
-from pipeline.vision.overlay import locate
 from pipeline.vision.patch import Image
+from pipeline.vision.placement import locate
 
 # About 200 dpi: handwriting stays sharp when a box fills half a screen.
 PX_PER_MM = 8

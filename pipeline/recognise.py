@@ -12,8 +12,9 @@ from pipeline.vision import guesses
 from pipeline.vision.align import Fit, align
 from pipeline.vision.codes import Code, zbar, zxing
 from pipeline.vision.likeness import closer_to, resemblance
-from pipeline.vision.overlay import Overlay, homography_of, project
+from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import Points
+from pipeline.vision.placement import project
 from pipeline.vision.sheet import Sheet
 
 # A code is looked for this far round its place before the whole scan is searched.
@@ -110,7 +111,7 @@ def _best(sheet: Sheet, tries: Iterable[Try], best: tuple[FormPage, Fit] | None 
 
 def _confirmed(page: FormPage, fit: Fit, pages: Sequence[FormPage], forms: Sequence[Form]) -> Match | Stranger:
     """Pages of one layout fit each other's blanks, so a fit alone does not say which it is."""
-    sheet, here = fit.overlay.sheet, homography_of(fit.overlay.placement)
+    sheet, here = fit.overlay.sheet, fit.overlay.homography
     for text in _code_in_place(fit.overlay, page):
         if named := _named(text, forms):
             return Match(named[0], fit if named[0] is page else fit_of(sheet, named[0], here), named[1])

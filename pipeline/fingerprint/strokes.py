@@ -15,7 +15,7 @@ from pipeline.vision.patch import Image, Points
 RIDGE, SURROUNDINGS = 22, (5, 5)
 # Fewer such pixels could agree by chance.
 FEWEST_PIXELS = 150
-LEVEL_LINE = np.ones((1, 13), np.uint8)
+LEVEL_LINE, NEXT_ROW = np.ones((1, 13), np.uint8), np.ones((3, 1), np.uint8)
 SHAPE = struct.Struct("<HH")
 
 
@@ -23,14 +23,13 @@ def take(overlay: Overlay, zones: Sequence[Box]) -> bytes:
     """Level lines are left out, since two people who underline the same words draw much the same."""
     if not zones:
         return b""
-    ink = overlay.fine
-    within = np.zeros(ink.shape, bool)
-    for zone in zones:
-        within[FINE.slices(zone)] = True
-    ridges = cv2.subtract(ink, cv2.blur(ink, SURROUNDINGS)) > RIDGE
-    strokes = ridges & (overlay.added > 2 * RIDGE) & within & overlay.blank.far_from_print
-    level = cv2.morphologyEx(cv2.dilate(strokes.view(np.uint8), np.ones((3, 1), np.uint8)), cv2.MORPH_OPEN, LEVEL_LINE)
-    strokes &= level == 0
+    strokes = np.zeros(overlay.fine.shape, bool)
+    for area in map(FINE.slices, zones):
+        if (ink := overlay.fine[area]).size:
+            ridges = cv2.subtract(ink, cv2.blur(ink, SURROUNDINGS)) > RIDGE
+            drawn = ridges & (overlay.added[area] > 2 * RIDGE) & overlay.blank.far_from_print[area]
+            level = cv2.morphologyEx(cv2.dilate(drawn.view(np.uint8), NEXT_ROW), cv2.MORPH_OPEN, LEVEL_LINE)
+            strokes[area] = drawn & (level == 0)
     return SHAPE.pack(*strokes.shape) + np.packbits(strokes).tobytes()
 
 

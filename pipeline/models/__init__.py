@@ -53,7 +53,7 @@ def softmax(scores: Points) -> Points:
 
 def pad(view: Image) -> Image:
     spare = -view.shape[1] % WIDTH_STEP
-    return np.pad(view, ((0, 0), (0, spare), (0, 0))) if spare else view
+    return np.concatenate([view, np.zeros((len(view), spare, view.shape[2]), np.uint8)], axis=1) if spare else view
 
 
 @cache

@@ -1,30 +1,30 @@
 """What every reader asks before it trusts a piece of a scan."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
 from pipeline.exam import Box
-from pipeline.vision.patch import Patch
+from pipeline.vision.patch import NEXT_PIXEL, Patch
 
 HIDDEN = "Part of the field is hidden, torn off or out of place."
 STREAKED = "A streak from the scanner's glass runs through the answer."
 # Print this dark survives any usable scan, at no less than this level.
 SOLID_PRINT, FAINTEST_PRINT = 110, 30
-FEWEST_PRINT_PIXELS, LEAST_SHOWN = 12, 0.5
-NEXT_PIXEL = np.ones((3, 3), np.uint8)
+FEWEST_PRINT_PIXELS, MOST_LOST = 12, 0.5
 # No answer blackens this much of its surroundings; the scanner's lid behind a fold does.
 BLACKED_OUT = 0.9 * 255
 
 
-def in_place(patch: Patch, box: Box) -> bool:
-    """Whether the scan shows the print of a box where the blank has it."""
-    area = patch.slices(box)
-    solid = patch.print[area] > SOLID_PRINT
-    count = np.count_nonzero(solid)
-    if count < FEWEST_PRINT_PIXELS:
-        return True
-    shown = cv2.dilate(patch.ink[area], NEXT_PIXEL)[solid] > FAINTEST_PRINT
-    return bool(np.count_nonzero(shown) >= LEAST_SHOWN * count)
+def count_displaced(patch: Patch, boxes: Iterable[Box]) -> int:
+    """In how many of the boxes the scan does not show the print where the blank has it."""
+    solid = patch.print > SOLID_PRINT
+    lost = solid & (cv2.dilate(patch.ink, NEXT_PIXEL) <= FAINTEST_PRINT)
+    if np.count_nonzero(lost) <= MOST_LOST * FEWEST_PRINT_PIXELS:
+        return 0
+    counts = ((np.count_nonzero(solid[area]), np.count_nonzero(lost[area])) for area in map(patch.slices, boxes))
+    return sum(1 for printed, missing in counts if printed >= FEWEST_PRINT_PIXELS and missing > MOST_LOST * printed)
 
 
 def blacked_out(patch: Patch, box: Box) -> bool:

@@ -8,9 +8,9 @@ from statistics import median
 
 from pipeline.exam import Box, ChoiceField
 from pipeline.pack import Pack
-from pipeline.readers.checks import HIDDEN, blacked_out, in_place
+from pipeline.readers.checks import HIDDEN, blacked_out, count_displaced
 from pipeline.readers.habit import LONE_CROSS, LONE_FILL, habit_of
-from pipeline.readers.options import Options, Sight
+from pipeline.readers.options import EMPTY, SURE_EMPTY, Options, Sight
 from pipeline.readers.stray import has_stray_ink
 from pipeline.readers.views import OPTION_SPAN, Mark, scaled
 from pipeline.records import Reading, Stroke
@@ -33,7 +33,7 @@ ERASED, DOUBTFUL_SECOND = 0.42, 0.68
 DOUBTFUL = 0.42
 # Below this darkness a smudge is no more than show-through.
 FAINTEST_MARK = 0.08
-LEAST_CONFIDENCE = 0.8
+LEAST_CONFIDENCE = 0.9
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,16 @@ class Seen:
     """One field on one scan. Options are named by their index."""
 
     field: ChoiceField
+    options: Options
     patch: Patch
     sights: list[Sight]
 
     def with_mark(self, *marks: Mark) -> list[int]:
-        return [index for index, sight in enumerate(self.sights) if sight.mark in marks]
+        return [index for index, mark in self._marked if mark in marks]
+
+    @cached_property
+    def _marked(self) -> list[tuple[int, Mark]]:
+        return [(index, sight.mark) for index, sight in enumerate(self.sights) if sight.mark]
 
     @cached_property
     def darkest(self) -> float:
@@ -70,7 +75,7 @@ class Seen:
         return strokes[0] if len(strokes) == 1 else None
 
     def boxes(self, *marks: Mark) -> list[Box]:
-        return [self.field.options[index].box for index in self.with_mark(*marks)]
+        return [self.options.boxes[index] for index in self.with_mark(*marks)]
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class ChoiceReader:
         fields = []
         for field, options in self._fields:
             patch = overlay.patch(options.window)
-            fields.append(Seen(field, patch, options.look_at(patch)))
+            fields.append(Seen(field, options, patch, options.look_at(patch)))
         marker = Marker(
             pen=median([seen.darkest for seen in fields if seen.darkest] or [0]),
             habit=habit_of(seen.stroke for seen in fields),
@@ -121,7 +126,7 @@ def _decide(seen: Seen, marker: Marker, overlay: Overlay) -> Reading:
             yield FAINT, 0.8
         if confidence < LEAST_CONFIDENCE:
             yield UNCLEAR, 1
-        if has_stray_ink(overlay.added, field.box, marker.marked, seen.boxes(*Mark)):
+        if has_stray_ink(overlay.added, field.box, marker.marked, seen.options.boxes):
             yield STRAY, 0.7
         if stroke and stroke is not convention:  # last, because settle() may lift it
             yield LONE_CROSS if stroke is Stroke.CROSS else LONE_FILL, 1
@@ -133,6 +138,8 @@ def _decide(seen: Seen, marker: Marker, overlay: Overlay) -> Reading:
 def _sureness(seen: Seen, index: int, chosen: Sequence[int], withdrawn: Sequence[Mark]) -> float:
     """The chance that an option is as it was taken to be. Marks that would mean the same count together."""
     sight = seen.sights[index]
+    if sight is EMPTY:
+        return SURE_EMPTY
     if index in chosen:
         # Being in keeping with the sheet's pen, it is not rubbed out, however smooth it looks.
         return sight.chances[sight.mark] + sight.chances[Mark.ERASED]
@@ -152,7 +159,7 @@ def _has_faint_mark(seen: Seen, chosen: Sequence[int], pen: float) -> bool:
 
 def _in_view(seen: Seen, overlay: Overlay, *, answered: bool) -> bool:
     """Correction fluid hides an option too, which is no cause for doubt if another is marked instead."""
-    boxes = seen.boxes(*Mark)
-    lost = sum(not in_place(seen.patch, box.grown(0.3)) for box in boxes)
+    boxes = seen.options.boxes
+    lost = count_displaced(seen.patch, (box.grown(0.3) for box in boxes))
     dark = any(blacked_out(seen.patch, scaled(box, OPTION_SPAN)) for box in seen.boxes(*STROKES, Mark.CROSSED_FILL))
-    return not dark and lost <= (answered and len(boxes) > 2) and overlay.shows(Box.around(boxes))
+    return not dark and lost <= (answered and len(boxes) > 2) and overlay.shows(seen.options.extent)

@@ -1,13 +1,11 @@
 """Turns a line model's steps into the texts that they may spell, by prefix beam search."""
 
-from collections import defaultdict
-
 from pipeline.vision.patch import Points
 
 # What the models write for a cancelled, overwritten or foreign character.
 ILLEGIBLE = "#"
 BEAM_WIDTH = 12
-# Less likely symbols are not followed: they could not change a confidence that matters.
+# Less likely paths are not followed: they could not change a confidence that matters.
 LEAST_CHANCE = 2e-5
 
 
@@ -17,14 +15,15 @@ def spell(steps: Points, alphabet: str) -> dict[str, float]:
     beam = {"": [1.0, 0.0]}
     for *chances, empty in steps.tolist():
         symbols = [(symbol, chance) for symbol, chance in zip(alphabet, chances, strict=True) if chance > LEAST_CHANCE]
-        grown: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-        for text, (parted, touching) in beam.items():
-            grown[text][0] += (parted + touching) * empty
-            for symbol, chance in symbols:
+        grown = {text: [(parted + touching) * empty, 0.0] for text, (parted, touching) in beam.items()}
+        for symbol, chance in symbols:
+            for text, (parted, touching) in beam.items():
                 if text.endswith(symbol):
                     grown[text][1] += touching * chance
-                    grown[text + symbol][1] += parted * chance
-                else:
-                    grown[text + symbol][1] += (parted + touching) * chance
-        beam = dict(sorted(grown.items(), key=lambda item: -sum(item[1]))[:BEAM_WIDTH])
+                    touching = 0
+                if (longer := (parted + touching) * chance) > LEAST_CHANCE:
+                    grown.setdefault(text + symbol, [0.0, 0.0])[1] += longer
+        beam = {text: ends for text, ends in grown.items() if ends[0] + ends[1] > LEAST_CHANCE / 10} or grown
+        if len(beam) > BEAM_WIDTH:
+            beam = dict(sorted(beam.items(), key=lambda item: -sum(item[1]))[:BEAM_WIDTH])
     return {text: sum(ends) for text, ends in beam.items()}

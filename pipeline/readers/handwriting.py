@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pipeline import models
 from pipeline.exam import Box, LetterField, NumberField
 from pipeline.pack import Pack
-from pipeline.readers.checks import HIDDEN, STREAKED, blacked_out, in_place
+from pipeline.readers.checks import HIDDEN, STREAKED, blacked_out, count_displaced
 from pipeline.readers.ctc import ILLEGIBLE, spell
 from pipeline.readers.line import REACH_MM, WIDENING, Writing, find_writing
 from pipeline.records import Reading
@@ -100,7 +100,7 @@ def _read(line: AnswerLine, overlay: Overlay) -> Reading:
     patch, box = overlay.patch(line.window), line.field.box
     writing = find_writing(patch, box, line.neighbours)
     reading = read_writing(writing, models.load(line.field.type), line.allowed) if writing else Reading("", SURE_BLANK)
-    if not in_place(patch, box.grown(1)) or blacked_out(patch, box) or not overlay.shows(box):
+    if count_displaced(patch, [box.grown(1)]) or blacked_out(patch, box) or not overlay.shows(box):
         return Reading(reading.value, min(reading.confidence, 0.5), HIDDEN)
     if line.field.type == "number" and not reading.review and _is_streaked(line, patch, writing):
         return replace(reading, confidence=min(reading.confidence, 0.97), reason=STREAKED)

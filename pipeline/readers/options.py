@@ -10,7 +10,7 @@ from pipeline import models
 from pipeline.exam import Box
 from pipeline.readers.views import OPTION_SPAN, Mark, option_view, scaled
 from pipeline.vision.blank import Blank
-from pipeline.vision.patch import PX_PER_MM, Image, Patch
+from pipeline.vision.patch import NEXT_PIXEL, PX_PER_MM, Image, Patch
 
 # Most options are empty, and are not shown to the model if they have less added ink than this around them,
 FAINTEST_INK, LEAST_INK_MM2 = 28, 0.5
@@ -43,8 +43,9 @@ class Options:
     """The options of one field, as they lie on the blank."""
 
     def __init__(self, blank: Blank, boxes: Sequence[Box]) -> None:
+        self.boxes, self.extent = boxes, Box.around(boxes)
         self.window = blank.window(Box.around(scaled(box, OPTION_SPAN) for box in boxes))
-        self._options, widened = [], cv2.dilate(self.window.print, np.ones((3, 3), np.uint8))
+        self._options, widened = [], cv2.dilate(self.window.print, NEXT_PIXEL)
         for box in boxes:
             middle = self.window.slices(scaled(box, 0.85))
             printed = widened[middle]
@@ -67,5 +68,5 @@ class Options:
 def _look_closely(patch: Patch, option: _Option) -> Sight:
     chances = dict(zip(Mark, models.load("marks").chances(option_view(patch, option.box))[0].tolist(), strict=True))
     mark = max(chances, key=chances.__getitem__)
-    ink = np.sort(patch.ink[option.middle][option.bare > 0])
+    ink = np.sort(patch.ink[option.middle][option.bare > 0], kind="stable")
     return Sight(mark, chances, int(ink[int(len(ink) * DARKNESS_AT.get(mark, 0.6))]) / 255)

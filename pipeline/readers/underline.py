@@ -9,7 +9,7 @@ import numpy as np
 from pipeline import models
 from pipeline.exam import Box, UnderlineField
 from pipeline.pack import Pack
-from pipeline.readers.checks import HIDDEN, blacked_out, in_place
+from pipeline.readers.checks import HIDDEN, blacked_out, count_displaced
 from pipeline.readers.stray import has_stray_ink
 from pipeline.readers.views import Line, WordPlace, place_words
 from pipeline.readers.words import words_of
@@ -68,8 +68,10 @@ def _read(paragraph: Paragraph, overlay: Overlay) -> Reading:
     confidence = prod(chance for _, chance in seen.values())
     places = list(paragraph.words.values())
     marked = [place.surroundings for place, (line, _) in zip(places, seen.values(), strict=True) if line]
+    inky = [place for place, (_, chance) in zip(places, seen.values(), strict=True) if chance != SURE_BARE]
     reason = next((REASONS[line] for line, _ in seen.values() if line in REASONS), None)
-    if any(not in_place(patch, place.box) or blacked_out(patch, place.box) for place in places):
+    # A word that is blacked out never passes for bare.
+    if count_displaced(patch, (place.box for place in places)) or any(blacked_out(patch, place.box) for place in inky):
         reason, confidence = HIDDEN, min(confidence, 0.5)
     elif not reason and confidence < LEAST_CONFIDENCE:
         reason = UNCLEAR

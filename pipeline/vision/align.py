@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.vision.blank import Blank
-from pipeline.vision.landmarks import FEWEST_LANDMARKS, FINE
-from pipeline.vision.overlay import Overlay, homography_of, locate, nearness, placement_of, project
+from pipeline.vision.landmarks import FEWEST_LANDMARKS, FINE, Search
+from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import Points
+from pipeline.vision.placement import locate, nearness, placement_of, project
 from pipeline.vision.rough import rough_fits
 from pipeline.vision.sheet import Sheet
 
@@ -15,6 +16,8 @@ from pipeline.vision.sheet import Sheet
 LEAST_FIT = 0.55
 # With this share in place, another round would change nothing.
 GOOD_FIT = 0.8
+# With this share of a sample in place on a flat page, the other landmarks are not looked for.
+WHOLE_SAMPLE = 0.95
 ROUNDS = 3
 # How far a landmark may lie from where its neighbours put it.
 BENT_MM = 0.8
@@ -38,14 +41,21 @@ def align(sheet: Sheet, blank: Blank, guess: Points) -> Fit | None:
     """`guess` is a homography from mm to pixels. None if the blank does not fit."""
     for rough in rough_fits(Overlay(sheet, blank, placement_of(guess))):
         fit = _closely(rough)
-        if fit and fit.overlay.strain < MOST_STRAIN and not blank.grid.has_slipped(fit.overlay.fine, fit.overlay.added):
+        if fit and fit.overlay.mesh.strain < MOST_STRAIN and not _has_slipped(fit.overlay):
             return fit
     return None
 
 
+def _has_slipped(overlay: Overlay) -> bool:
+    return bool(overlay.blank.grid) and overlay.blank.grid.has_slipped(overlay.fine, overlay.added)
+
+
 def _closely(overlay: Overlay) -> Fit | None:
     for _ in range(ROUNDS):
-        fit, moved = _closer(overlay)
+        search = Search(overlay.blank.fine, overlay.fine)
+        fit, moved = _closer(overlay, search, search.landmarks.sample)
+        if fit is None or fit.share < WHOLE_SAMPLE or fit.overlay.placement.bends:
+            fit, moved = _closer(overlay, search, len(search.landmarks))
         if fit is None or fit.share < LEAST_FIT / 2:
             return None
         overlay = fit.overlay
@@ -54,19 +64,20 @@ def _closely(overlay: Overlay) -> Fit | None:
     return fit if fit and fit.share >= LEAST_FIT else None
 
 
-def _closer(overlay: Overlay) -> tuple[Fit | None, float]:
-    """A better fit, and the furthest that a landmark had to move."""
-    landmarks, homography = overlay.blank.fine, homography_of(overlay.placement)
-    places, found, scores = landmarks.search(overlay.fine).matches()
+def _closer(overlay: Overlay, search: Search, tried: int) -> tuple[Fit | None, float]:
+    """A better fit by the first so many landmarks, and the furthest that a landmark had to move."""
+    homography = overlay.homography
+    places, found, scores = search.matches(tried)
     if len(places) < FEWEST_LANDMARKS:
         return None, 0
     flat = project(np.linalg.inv(homography), locate(overlay.placement, found))
-    kept, doubts = np.ones(len(places), bool), 1 + (np.maximum(0, np.median(scores) - scores) / SCORE_SPREAD) ** 2
+    usual = np.sort(scores)[len(scores) // 2]
+    kept, doubts = np.ones(len(places), bool), 1 + (np.maximum(0, usual - scores) / SCORE_SPREAD) ** 2
     while kept.sum() >= FEWEST_LANDMARKS:
         correction, bends, surprises = _bend(places[kept], flat[kept], doubts[kept])
         if surprises.max() < BENT_MM:
             closer = Overlay(overlay.sheet, overlay.blank, placement_of(homography @ correction, bends))
-            return Fit(closer, kept.sum() / len(landmarks)), np.hypot(*(found - places)[kept].T).max()
+            return Fit(closer, kept.sum() / tried), np.hypot(*(found - places)[kept].T).max()
         kept[kept] = surprises < max(BENT_MM, 0.8 * surprises.max())
     return None, 0
 

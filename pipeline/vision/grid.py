@@ -12,7 +12,7 @@ import numpy as np
 
 from pipeline.exam import Box
 from pipeline.vision.landmarks import FINE, thin_lines
-from pipeline.vision.patch import Image, Points
+from pipeline.vision.patch import NEXT_PIXEL, Image, Points
 
 # Cells are in line if their centres are this close, and in one grid if no further apart than the second figure.
 IN_LINE_MM, WIDEST_PITCH_MM = 1.0, 18
@@ -22,36 +22,44 @@ FEWEST_PIXELS, SHORTEST_END_MM = 45, 10
 PRINT, FAINTEST_PRINT = 40, 16
 # A row is missing if less than the first share of its print shows, and is one too many if more than the second does.
 MISSING, PRESENT = 0.3, 0.7
+# The filters reach this far.
+CONTEXT_PX = 6
 
 
 @dataclass(frozen=True)
 class End:
-    own: tuple[Points, ...]  # the pixels of its print
-    beyond: tuple[Points, ...]  # the bare paper that they would cover, were the grid moved one step outwards
+    own: Points  # the rows and columns of its print
+    beyond: Points  # the bare paper that they would cover, were the grid moved one step outwards
 
 
 class Grid:
     def __init__(self, page: Image, cells: Sequence[Box]) -> None:
         """`page` is the blank at the fine scale."""
-        self._ends = [
-            end for axis, pitch in _pitches(cells) for step in (pitch, -pitch) for end in _ends(page, cells, axis, step)
-        ]
+        steps = [(axis, step) for axis, pitch in _pitches(cells) for step in (pitch, -pitch)]
+        ends = [end for axis, step in steps for end in _ends(page, cells, axis, step)]
+        # Only the part of the page that holds the ends is looked at, and their pixels are counted from its corner.
+        pixels = np.vstack([np.empty((0, 2), int), *(end.own for end in ends), *(end.beyond for end in ends)])
+        corner = (pixels.min(axis=0, initial=len(page) + page.shape[1]) - CONTEXT_PX).clip(0)
+        self._area = tuple(map(slice, corner, pixels.max(axis=0, initial=0) + CONTEXT_PX))
+        flattening = page[self._area].shape[1], 1
+        self._ends = [((end.own - corner) @ flattening, (end.beyond - corner) @ flattening) for end in ends]
+
+    def __bool__(self) -> bool:
+        return bool(self._ends)
 
     def has_slipped(self, page: Image, added: Image) -> bool:
         """`page` is the aligned scan at the fine scale, and `added` the ink that the blank does not explain."""
-        if not self._ends:
-            return False
-        anything, lines = (
-            cv2.dilate(ink, np.ones((3, 3), np.uint8)) for ink in (page, cv2.min(added, thin_lines(page, FINE)))
-        )
-        for end in self._ends:
-            own, beyond = anything[end.own], lines[end.beyond]
-            # A row too many is as dark as the real one, which show-through is not.
-            dark = max(FAINTEST_PRINT, 0.5 * int(np.sort(own)[len(own) // 4]))
+        page, added = page[self._area], added[self._area]
+        anything, lines = (cv2.dilate(ink, NEXT_PIXEL) for ink in (page, cv2.min(added, thin_lines(page, FINE))))
+        for own, beyond in ((anything.take(own), lines.take(beyond)) for own, beyond in self._ends):
             if np.count_nonzero(own > FAINTEST_PRINT) < MISSING * len(own):
                 return True
-            if np.count_nonzero(beyond > dark) > PRESENT * max(len(beyond), FEWEST_PIXELS):
-                return True
+            most = PRESENT * max(len(beyond), FEWEST_PIXELS)
+            # A row too many is as dark as the real one, which show-through is not.
+            if np.count_nonzero(beyond > FAINTEST_PRINT) > most:
+                dark = max(FAINTEST_PRINT, 0.5 * int(np.sort(own)[len(own) // 4]))
+                if np.count_nonzero(beyond > dark) > most:
+                    return True
         return False
 
 
@@ -86,4 +94,4 @@ def _ends(page: Image, cells: Sequence[Box], axis: int, step: float) -> Iterator
     for start in range(0, page.shape[1 - axis], max(1, pitch // 2)):
         band = alone & (levels >= start) & (levels < start + pitch)
         if band.sum() >= FEWEST_PIXELS and np.ptp(own[band, axis]) >= SHORTEST_END_MM * FINE.px_per_mm:
-            yield End(tuple(own[band].T), tuple(beyond[band & visible].T))
+            yield End(own[band], beyond[band & visible])

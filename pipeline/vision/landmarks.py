@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
+from operator import itemgetter
 
 import cv2
 import numpy as np
 
 from pipeline.exam import Box
-from pipeline.vision.patch import Image, Points, slices
+from pipeline.vision.patch import Image, Points, resample, slices
 
 SIDE_PX = 28
 # Print that varies less than this in either direction pins nothing down; a lone corner of a thin frame passes.
@@ -28,6 +30,7 @@ class Scale:
     reach_mm: float  # how far from its place a landmark is looked for
     count: int  # about how many a page full of print gets
     least_spacing_mm: float
+    sample: int  # so many, spread over the page, tell whether it is flat
 
     @property
     def reach(self) -> int:
@@ -37,9 +40,9 @@ class Scale:
         return slices(box, self.px_per_mm)
 
 
-COARSE = Scale(1.5, 14, 20, 16)
+COARSE = Scale(1.5, 14, 20, 16, 7)
 # The reach is less than half the pitch of the tightest grid of bubbles.
-FINE = Scale(3, 2, 64, 11)
+FINE = Scale(3, 2, 64, 11, 20)
 
 
 def thin_lines(page: Image, scale: Scale) -> Image:
@@ -55,74 +58,91 @@ class Landmark:
     picture: Image
 
 
-class _Views:
-    """A page as landmarks are compared with it: with a margin to search in, and with its thin lines alone."""
-
-    def __init__(self, page: Image, scale: Scale) -> None:
-        self._reach = scale.reach
-        padded = cv2.copyMakeBorder(page, self._reach, self._reach, self._reach, self._reach, cv2.BORDER_CONSTANT)
-        self._pages = padded, thin_lines(padded, scale)
-
-    def cut(self, left: int, top: int, among_options: bool) -> Landmark:
-        x, y = left + self._reach, top + self._reach
-        return Landmark(left, top, among_options, self._pages[among_options][y : y + SIDE_PX, x : x + SIDE_PX].copy())
-
-    def scores(self, mark: Landmark) -> Points:
-        side = SIDE_PX + 2 * self._reach
-        area = self._pages[mark.among_options][mark.top : mark.top + side, mark.left : mark.left + side]
-        return cv2.matchTemplate(area, mark.picture, cv2.TM_CCOEFF_NORMED)
-
-    def rivalry(self, mark: Landmark) -> float:
-        """How well it matches anywhere but in its own place."""
-        scores = self.scores(mark)
-        scores[self._reach - 2 : self._reach + 3, self._reach - 2 : self._reach + 3] = 0
-        return float(scores.max())
-
-
 class Landmarks:
     def __init__(self, page: Image, scale: Scale, avoid: Sequence[Box], options: Sequence[Box]) -> None:
         """At the coarse scale only distinctive landmarks are kept: they are what tells a grid's rows apart."""
         self.scale = scale
-        views, marked = _Views(page, scale), np.zeros(page.shape, bool)
+        views, marked = (page, thin_lines(page, scale)), np.zeros(page.shape, bool)
         for box in options:
             marked[scale.slices(box)] = True
-        cells = [
-            [views.cut(x, y, bool(marked[y : y + SIDE_PX, x : x + SIDE_PX].any())) for x, y in cell]
-            for cell in _corners(page, scale, avoid, parts=3 if scale is COARSE else 1)
-        ]
+
+        def cut(left: int, top: int) -> Landmark:
+            area = slice(top, top + SIDE_PX), slice(left, left + SIDE_PX)
+            among_options = bool(marked[area].any())
+            return Landmark(left, top, among_options, views[among_options][area].copy())
+
+        cells = [list(starmap(cut, cell)) for cell in _corners(page, scale, avoid, parts=3 if scale is COARSE else 1)]
         cells = [cell for each in cells if (cell := [mark for mark in each if mark.picture.std() > 1])]
-        self._marks = [cell[0] for cell in cells]
+        trusted, others = [cell[0] for cell in cells], []
         if scale is COARSE:
-            best = [min(((views.rivalry(mark), mark) for mark in cell), key=lambda each: each[0]) for cell in cells]
-            ranked = enumerate(sorted(best, key=lambda each: each[0]))
-            self._marks = [mark for rank, (rival, mark) in ranked if rival < RIVAL_MATCH or rank < FEWEST_DISTINCTIVE]
-        corners = np.array([(mark.left, mark.top) for mark in self._marks], float).reshape(-1, 2)
+            best = [min(((_rivalry(mark, page, scale), mark) for mark in cell), key=itemgetter(0)) for cell in cells]
+            best.sort(key=itemgetter(0))
+            trusted = [mark for rivalry, mark in best if rivalry < RIVAL_MATCH]
+            others = [mark for _, mark in best[len(trusted) : FEWEST_DISTINCTIVE]]
+        self.marks = _spread(trusted) + others
+        # How many of the first are enough to look for, if the page turns out to be flat and whole.
+        self.sample = scale.sample if len(trusted) >= scale.sample else len(self.marks)
+        corners = np.array([(mark.left, mark.top) for mark in self.marks], float).reshape(-1, 2)
         self.places = (corners + SIDE_PX / 2) / scale.px_per_mm
 
     def __len__(self) -> int:
-        return len(self._marks)
-
-    def search(self, page: Image) -> "Search":
-        """Looks for each round its place on a roughly aligned page."""
-        return Search(self, list(map(_Views(page, self.scale).scores, self._marks)))
+        return len(self.marks)
 
 
-@dataclass(frozen=True)
 class Search:
-    landmarks: Landmarks
-    scores: list[Points]  # for each landmark, how well it matches at each shift
+    """Looks for landmarks round their places on a roughly aligned page, only as they are asked for."""
 
-    def matches(self) -> tuple[Points, Points, Points]:
+    def __init__(self, landmarks: Landmarks, page: Image) -> None:
+        self.landmarks, self._page = landmarks, page
+        self._scores: list[Points] = []
+
+    def scores(self, count: int) -> list[Points]:
+        """For each of the first landmarks, how well it matches at each shift."""
+        scale = self.landmarks.scale
+        self._scores += [_scores(mark, self._page, scale) for mark in self.landmarks.marks[len(self._scores) : count]]
+        return self._scores[:count]
+
+    def matches(self, count: int) -> tuple[Points, Points, Points]:
         """The places of those that were found and where they were found, in mm, and how well they matched."""
-        places, scale = self.landmarks.places, self.landmarks.scale
-        peaks, last = np.full((len(places), 3), np.nan), 2 * scale.reach
-        for index, scores in enumerate(self.scores):
+        scale, found, peaks = self.landmarks.scale, [], []
+        for index, scores in enumerate(self.scores(count)):
             _, best, _, (x, y) = cv2.minMaxLoc(scores)
-            if best > LEAST_MATCH and 0 < x < last and 0 < y < last:
+            if best > LEAST_MATCH and 0 < x < len(scores) - 1 and 0 < y < len(scores) - 1:
                 across, down = scores[y, x - 1 : x + 2].tolist(), scores[y - 1 : y + 2, x].tolist()
-                peaks[index] = x + _summit(*across), y + _summit(*down), best
-        found = ~np.isnan(peaks[:, 0])
-        return places[found], places[found] + (peaks[found, :2] - scale.reach) / scale.px_per_mm, peaks[found, 2]
+                found.append(index)
+                peaks.append((x + _summit(*across), y + _summit(*down), best))
+        places, table = self.landmarks.places[found], np.array(peaks).reshape(-1, 3)
+        return places, places + (table[:, :2] - scale.reach) / scale.px_per_mm, table[:, 2]
+
+
+def _scores(mark: Landmark, page: Image, scale: Scale) -> Points:
+    reach, side = scale.reach, SIDE_PX + 2 * scale.reach
+    left, top = mark.left - reach, mark.top - reach
+    area = page[max(0, top) : top + side, max(0, left) : left + side]
+    if area.shape != (side, side):
+        area = resample(page, left, top, side, side, (side, side))
+    return cv2.matchTemplate(
+        thin_lines(area, scale) if mark.among_options else area, mark.picture, cv2.TM_CCOEFF_NORMED
+    )
+
+
+def _rivalry(mark: Landmark, page: Image, scale: Scale) -> float:
+    """How well it matches anywhere but in its own place."""
+    scores, own = _scores(mark, page, scale), slice(scale.reach - 2, scale.reach + 3)
+    scores[own, own] = 0
+    return float(scores.max())
+
+
+def _spread(marks: Sequence[Landmark]) -> list[Landmark]:
+    """Each as far as can be from those before it, so that any first few cover the page."""
+    places = np.array([complex(mark.left, mark.top) for mark in marks])
+    order: list[int] = []
+    distances = np.full(len(marks), np.inf)
+    for _ in marks:
+        order.append(int(distances.argmax() if order else abs(places).argmin()))
+        distances = np.minimum(distances, abs(places - places[order[-1]]))
+        distances[order] = -1
+    return [marks[index] for index in order]
 
 
 def _corners(page: Image, scale: Scale, avoid: Sequence[Box], parts: int) -> Iterator[list[tuple[int, int]]]:

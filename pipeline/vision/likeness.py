@@ -7,8 +7,9 @@ import numpy as np
 
 from pipeline.vision.align import align
 from pipeline.vision.blank import Blank
-from pipeline.vision.overlay import Overlay, placement_of
+from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import PX_PER_MM, Image, Points, slices
+from pipeline.vision.placement import placement_of
 from pipeline.vision.sheet import Sheet, halved
 
 THUMBNAIL_PX_PER_MM = PX_PER_MM / 16

@@ -18,6 +18,7 @@ Points = NDArray[Any]  # float, n by (x, y)
 PX_PER_MM = 6
 # Print is widened by a third of a millimetre before it is subtracted, for toner spread and what alignment leaves.
 PRINT_SLACK = np.ones((5, 5), np.uint8)
+NEXT_PIXEL = np.ones((3, 3), np.uint8)
 # A grey line on the blank may print or scan as black, whereas light shading stays light.
 PRINT_AT_WORST = np.interp(np.arange(256), (0, 50, 100), (0, 60, 255)).astype(np.uint8)
 
@@ -69,7 +70,8 @@ class Patch(Window):
 
     def view(self, box: Box, size: tuple[int, int]) -> Image:
         """What the models see: scan and blank in a box, as two channels of the given width and height."""
-        return np.dstack([resample(image, *self.pixels(box), size) for image in (self.ink, self.print)])
+        pixels = self.pixels(box)
+        return cv2.merge([resample(image, *pixels, size) for image in (self.ink, self.print)])
 
 
 def added_ink(ink: Image, printed: Image, slack: Image = PRINT_SLACK) -> Image:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.vision.landmarks import COARSE, FEWEST_LANDMARKS, Search
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import Points
+from pipeline.vision.patch import NEXT_PIXEL, Points
 
 # How far from a flat page's place a landmark may lie.
 FLAT_MM = 2.2
@@ -19,15 +19,16 @@ MOST_STRETCH = 1.25
 PEAKS, DRAWS, MOST_TRIES = 4, 1500, 4
 # The landmarks' mean score on their own page is well above this.
 LEAST_SCORE = 0.38
-NEXT_PIXEL = np.ones((3, 3), np.uint8)
 
 
 def rough_fits(guess: Overlay) -> Iterator[Overlay]:
     """The likeliest first."""
     search = _search(guess)
-    correction, count = _agreed(*search.matches()[:2])
-    if count >= CLEAR_MAJORITY * len(search.scores):
-        yield guess.corrected(correction)
+    # A sample must be of one mind, and all the landmarks nearly so.
+    for tried, majority in ({search.landmarks.sample: 1} | {len(search.landmarks): CLEAR_MAJORITY}).items():
+        correction, count = _agreed(*search.matches(tried)[:2])
+        if count >= majority * tried:
+            yield guess.corrected(correction)
     # Landmarks match far better once the size and angle are about right, so the search is made twice.
     for correction, _ in _best_maps(search, 1):
         closer = guess.corrected(correction)
@@ -37,7 +38,7 @@ def rough_fits(guess: Overlay) -> Iterator[Overlay]:
 
 
 def _search(overlay: Overlay) -> Search:
-    return overlay.blank.coarse.search(overlay.page(COARSE.px_per_mm))
+    return Search(overlay.blank.coarse, overlay.page(COARSE.px_per_mm))
 
 
 def _agreed(places: Points, found: Points) -> tuple[Points, int]:
@@ -58,8 +59,9 @@ def _agreed(places: Points, found: Points) -> tuple[Points, int]:
 def _best_maps(search: Search, count: int) -> Iterator[tuple[Points, float]]:
     """The distinct affine maps at which the landmarks' mean score is highest, and that score."""
     places, last = search.landmarks.places, 2 * COARSE.reach
-    tolerant = np.array([cv2.dilate(scores, NEXT_PIXEL) for scores in search.scores])
-    peaks = np.array([_peaks(scores, near) for scores, near in zip(search.scores, tolerant, strict=True)])
+    exact = search.scores(len(places))
+    tolerant = np.array([cv2.dilate(scores, NEXT_PIXEL) for scores in exact])
+    peaks = np.array([_peaks(scores, near) for scores, near in zip(exact, tolerant, strict=True)])
     rng = np.random.default_rng(0)
     which, peak = rng.integers(len(places), size=(DRAWS, 3)), rng.integers(PEAKS, size=(2, DRAWS, 3)).min(axis=0)
     rows = np.column_stack([places, np.ones(len(places))])

@@ -1,11 +1,13 @@
 """One side of a sheet as it was scanned, before anything is known of what is printed on it."""
 
+import math
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from pipeline.vision.patch import PX_PER_MM, Image
+from pipeline.vision.patch import NEXT_PIXEL, PX_PER_MM, Image
+from pipeline.vision.streaks import find_streaks
 
 # A scan is halved until it has fewer pixels than this to the millimetre; halving is the one cheap way to shrink.
 FINEST_PX_PER_MM = 1.75 * PX_PER_MM
@@ -15,10 +17,6 @@ WIDEST_MARK_MM = 14
 DEEPEST_SHADOW = 0.45
 # Paper this white everywhere needs no levelling.
 WHITE = 252
-# A streak, even a broken one, darkens its column or row in every band of the scan, and is no wider than dirt is.
-STREAK_BANDS, BAND_PROBES, STREAK_INK, WIDEST_STREAK_MM = 24, 12, 20, 3
-# Against the scanner's dark lid no streak shows.
-LID = 100
 # Edges, their shadows and punched holes lie this near the border.
 MARGIN_MM = 7
 HOLE_MM = (4, 8)
@@ -42,29 +40,27 @@ class Sheet:
     def size(self) -> tuple[int, int]:
         return self.grey.shape[1], self.grey.shape[0]
 
+    @property
+    def finest_scale(self) -> float:
+        return 0.5**self._first_level
+
     def ink(self, shrinkage: float) -> tuple[Image, float]:
         """The ink in the fewest pixels that serve a picture `shrinkage` times smaller than the scan, and its scale."""
-        level = max(self._first_level, int(np.log2(max(1.0, 1.15 * shrinkage))))
+        level = max(self._first_level, int(math.log2(max(1.0, 1.15 * shrinkage))))
         while len(self._levels) <= level - self._first_level:
             self._levels.append(halved(self._levels[-1]))
         return self._levels[level - self._first_level], 0.5**level
 
     @cached_property
-    def streaks(self) -> list[tuple[Image, float]]:
-        """What dirt on the glass drew, as one row or one column of ink, with its scale."""
-        ink, scale = self._levels[0], 0.5**self._first_level
-        (height, width), count = ink.shape, STREAK_BANDS * BAND_PROBES
-        rows, columns = (
-            cv2.resize(ink, size, interpolation=cv2.INTER_NEAREST) for size in ((width, count), (count, height))
-        )
-        down, across = (_streak_profile(probes, self._px_per_mm) for probes in (rows, cv2.transpose(columns)))
-        return [(profile, scale) for profile in (down[np.newaxis], across[:, np.newaxis]) if profile.any()]
+    def streaks(self) -> list[Image]:
+        """At the finest scale."""
+        return find_streaks(self._levels[0], self._px_per_mm, MARGIN_MM)
 
     def is_blank(self) -> bool:
         """Whether it surely holds neither print nor writing."""
         ink = self._levels[0]
-        for profile, _ in self.streaks:
-            ink = np.where(cv2.dilate(profile, np.ones((3, 3), np.uint8)), 0, ink)
+        for streak in self.streaks:
+            ink = np.where(cv2.dilate(streak, NEXT_PIXEL), 0, ink)
         inked = (ink > SHOW_THROUGH).view(np.uint8)
         if inked.mean() > MOST_BORDER:
             return False
@@ -87,25 +83,10 @@ def ink_of(grey: Image, px_per_mm: float) -> Image:
     small = halved(halved(grey))
     reach = np.ones((round(WIDEST_MARK_MM * px_per_mm / 4) | 1,) * 2, np.uint8)
     paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, reach)
-    probes = np.sort(paper[::8, ::8], axis=None)
+    probes = np.sort(paper[::8, ::8], axis=None, kind="stable")
     usual = probes[len(probes) * 3 // 4]
     lit = probes[probes >= DEEPEST_SHADOW * usual]
     if lit[len(lit) // 25] >= WHITE:
         return cv2.bitwise_not(grey)
     paper = cv2.blur(np.maximum(paper, max(1, round(DEEPEST_SHADOW * usual))), (3, 3))
     return cv2.bitwise_not(cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255))
-
-
-def _streak_profile(probes: Image, px_per_mm: float) -> Image:
-    bands = cv2.resize(probes, (probes.shape[1], STREAK_BANDS), interpolation=cv2.INTER_AREA)
-    around = cv2.morphologyEx(bands, cv2.MORPH_OPEN, np.ones((1, round(WIDEST_STREAK_MM * px_per_mm) + 1), np.uint8))
-    darker = cv2.subtract(bands, around) > STREAK_INK
-    # It may be lost in a band or two of dense print, but not at the ends, which no printed rule reaches.
-    possible = darker | (around > LID)
-    steady = possible[0] & possible[-1] & (possible.sum(axis=0) >= STREAK_BANDS - 3) & (darker.mean(axis=0) > 0.6)
-    margin = round(MARGIN_MM * px_per_mm)
-    steady[:margin] = steady[len(steady) - margin :] = False
-    profile = np.zeros(len(steady), np.uint8)
-    if steady.any():
-        profile[steady] = np.percentile(probes[:, steady], 75, axis=0)
-    return profile

@@ -6,7 +6,7 @@ from pipeline.page import read_frame
 from pipeline.readers.checks import HIDDEN
 from pipeline.vision import guesses
 from pipeline.vision.align import align
-from pipeline.vision.overlay import locate
+from pipeline.vision.placement import locate
 from pipeline.vision.sheet import Sheet
 
 ANSWERS = {f"q{row}": ("ABCD"[row * row % 7 % 4],) for row in range(1, 27)}

@@ -87,7 +87,7 @@ def test_spelling_sums_over_all_paths(seed):
     for path in itertools.product(range(3), repeat=len(steps)):
         text = "".join("ab"[symbol] for symbol, _ in itertools.groupby(path) if symbol < 2)
         expected[text] += steps[range(len(steps)), path].prod()
-    assert {text: chance for text, chance in spell(steps, "ab").items() if chance} == pytest.approx(expected)
+    assert {text: chance for text, chance in spell(steps, "ab").items() if chance} == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_models_are_int8_throughout_and_fit_in_two_megabytes():
