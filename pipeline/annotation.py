@@ -84,7 +84,7 @@ def judge(result: Result, pack: Pack) -> list[Judged]:
 
 def notes_on(page: int, judged: Sequence[Judged], pack: Pack, words: WordsOf) -> Iterator[Note]:
     own = [each for each in judged if each.field.page == page]
-    taken = [box for each in own for box in _written_in(each.field)]
+    taken = [box for each in own for box in each.field.answer_boxes]
     for each in own:
         field, chosen = each.field, each.answer["value"] or ()
         places = [(option.label, option.box) for option in field.options] if isinstance(field, ChoiceField) else []
@@ -95,10 +95,6 @@ def notes_on(page: int, judged: Sequence[Judged], pack: Pack, words: WordsOf) ->
         text = " ".join(filter(None, (f"{field.id}:", value, outcome, each.points)))
         taken.append(_free_place(field.box, len(text) * LETTER_WIDTH_MM + 2, taken, pack.exam))
         yield Note(each, tuple(box.grown(RING_MM) for name, box in places if name in chosen), text, taken[-1])
-
-
-def _written_in(field: Field) -> list[Box]:
-    return [option.box for option in field.options] if isinstance(field, ChoiceField) else [field.box]
 
 
 def _free_place(box: Box, width: float, taken: Sequence[Box], exam: Exam) -> Box:

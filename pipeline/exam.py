@@ -59,6 +59,15 @@ class BaseField(Zone):
     id: Name
     question: Name | None = None
 
+    @property
+    def question_id(self) -> str:
+        return self.question or self.id
+
+    @property
+    def answer_boxes(self) -> list[Box]:
+        """Where the candidate marks or writes."""
+        return [self.box]
+
 
 class Option(Strict):
     label: Annotated[str, pydantic.StringConstraints(pattern=r"^[^\s|]+$")]
@@ -70,6 +79,10 @@ class ChoiceField(BaseField):
     select: Literal["one", "many"] = "one"
     marking: Literal["fill", "cross"] = "fill"
     options: tuple[Option, ...] = pydantic.Field(min_length=1)
+
+    @property
+    def answer_boxes(self) -> list[Box]:
+        return [option.box for option in self.options]
 
     @model_validator(mode="after")
     def _check_labels(self) -> Self:
@@ -162,7 +175,7 @@ class Exam(Strict):
     def parts_of(self, essay: EssayField) -> list[EssayField]:
         """The essay fields of its question, such as one on each of two pages. They are marked as one."""
         essays = (field for field in self.fields if isinstance(field, EssayField))
-        return [field for field in essays if (field.question or field.id) == (essay.question or essay.id)]
+        return [field for field in essays if field.question_id == essay.question_id]
 
     def zones(self) -> dict[str, Zone]:
         """Everything that has a place on a page, by its key in exam.json."""

@@ -76,16 +76,12 @@ def earned(
             points[name] = min(points.get(name, ZERO), entry.points)
         else:
             points[name] = _points(entry, field, values.get(name))
-    for question in {_question(exam.field_by_id[name]) for name, entry in key.items() if entry.rule is Rule.TOGETHER}:
-        fields = [field for field in exam.fields if _question(field) == question and field.id in key]
+    for question in {exam.field_by_id[name].question_id for name, entry in key.items() if entry.rule is Rule.TOGETHER}:
+        fields = [field for field in exam.fields if field.question_id == question and field.id in key]
         fields = [field for field in fields if key[field.id].counts and not isinstance(field, EssayField)]
         if not all(key[field.id].is_right(field, values.get(field.id)) for field in fields):
             points |= {field.id: min(points[field.id], ZERO) for field in fields}
     return points
-
-
-def _question(field: Field) -> str:
-    return field.question or field.id
 
 
 def _points(entry: KeyEntry, field: Field, value: Value) -> Decimal:

@@ -55,12 +55,11 @@ def field_area(field: Field) -> Box:
 
 
 def answer_area(field: Field) -> Box:
-    boxes = [option.box for option in field.options] if isinstance(field, ChoiceField) else [field.box]
-    return Box.around(boxes).grown(MARGIN_MM)
+    return Box.around(field.answer_boxes).grown(MARGIN_MM)
 
 
 def question_areas(exam: Exam, page: int) -> dict[str, Box]:
-    fields = [(field.question or field.id, field) for field in exam.fields if field.page == page]
+    fields = [(field.question_id, field) for field in exam.fields if field.page == page]
     return {name: Box.around(field_area(field) for own, field in fields if own == name) for name, _ in fields}
 
 

@@ -9,7 +9,7 @@ from pipeline.tables import read_table
 
 ROSTER_COLUMNS = ("candidate",)
 YES, NO = {"yes", "y", "true", "1", "x", "absent"}, {"", "no", "n", "false", "0", "-", "present"}
-ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+ROUNDED = re.compile(r"\d[.,]?\d*E\+\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,13 @@ def parse_roster(content: bytes, name: str = "roster.csv") -> dict[str, Entrant]
     return roster
 
 
+def refuse_rounded(candidate: str) -> None:
+    if ROUNDED.fullmatch(candidate):
+        raise ValueError(f"a spreadsheet has rounded the id to {candidate}; format the column as text")
+
+
 def _entrant(row: Mapping[str, str]) -> Entrant:
-    if ROUNDED.fullmatch(row["candidate"]):
-        raise ValueError(f"a spreadsheet has rounded the id to {row['candidate']}; format the column as text")
+    refuse_rounded(row["candidate"])
     absent = row.get("absent", "").casefold()
     if absent not in YES | NO:
         raise ValueError(f"absent: {row['absent']!r} is neither yes nor no")

@@ -1,4 +1,4 @@
-"""The accuracy and the cost of `gradebox grade` on a corpus set."""
+"""The accuracy and the cost of grading a corpus set, and of zoning its blank."""
 
 import json
 import time
@@ -8,9 +8,10 @@ from pathlib import Path
 import PIL.Image
 from PIL import ImageSequence
 
-from daemon.benchmark.meter import further_ms, grade
+from daemon.benchmark.meter import Figure, further_ms, grade
 from pipeline.errors import GradeboxError
 from pipeline.measure.tally import Outcome, judge
+from pipeline.measure.zoning import compare, zone_blank_of
 from pipeline.pack import load_pack
 from pipeline.results import Result
 
@@ -44,6 +45,16 @@ def measure(corpus: Path, scratch: Path) -> Measurement:
     results, decoding = list(map(json.loads, whole.lines)), _decoding_seconds(scans)
     outcomes = list(judge(load_pack(exam).exam, truths, results))
     return Measurement(results, outcomes, pages, page_ms, decoding and 1000 * decoding / pages, whole.peak_mb)
+
+
+def judge_zoning(corpus: Path) -> Figure:
+    pack, started = load_pack(corpus / "exam"), time.process_time()
+    exam = zone_blank_of(pack)
+    seconds, found = (time.process_time() - started) / pack.page_count, compare(pack.exam, exam)
+    return corpus.name, (
+        f"fields {found.found}/{found.fields} ({found.named} with their ids), {found.false} others; "
+        f"options {found.options_found}/{found.options}; {seconds:.1f} CPU s a page without Tesseract"
+    )
 
 
 def _decoding_seconds(scans: Path) -> float | None:

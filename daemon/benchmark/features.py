@@ -13,7 +13,7 @@ from daemon.benchmark.meter import Figure, Run, further_ms, grade, gradebox
 from daemon.config import as_toml
 from daemon.trials.full_box import full_box
 from daemon.trials.rig import usage, wait_for
-from daemon.trials.stacks import write_exam
+from pipeline.authoring.compose import write_exam
 from pipeline.errors import GradeboxError
 from pipeline.pack import load_pack
 from pipeline.simulator.paper import fill_in

@@ -10,7 +10,8 @@ from pathlib import Path
 from daemon.benchmark.booklet import DPI, PAGES, booklet
 from daemon.benchmark.meter import KIB_PER_MB, Figure, grade, gradebox
 from daemon.trials.rig import Broker, Daemon, Subscriber, usage, wait_for
-from daemon.trials.stacks import backlog, write_exam, write_files
+from daemon.trials.stacks import backlog, write_files
+from pipeline.authoring.compose import write_exam
 from pipeline.pack import load_pack
 
 REPEATS = 5

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from daemon.cli._shared import EXISTING
+from daemon.cli._shared import EXISTING, NEW_FILE
 
 if TYPE_CHECKING:
     from pipeline.measure.tally import Outcome
@@ -15,16 +15,20 @@ _ROW = "  {:<10}{:>7}{:>10}{:>10}{:>9}{:>8}"
 
 
 @click.command()
-@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write a reliability plot to this SVG.")
+@click.option("--plot", type=NEW_FILE, help="Write a reliability plot to this SVG.")
 @click.option("--peers", is_flag=True, help="Time marksense and AMC-detect on each set too.")
+@click.option("--zoning", is_flag=True, help="Zone each set's blank, and compare that with its pack. Grade nothing.")
 @click.option("--system", is_flag=True, help="Time two workers, the daemon and the start. It needs two idle cores.")
 @click.option("--pages", type=click.IntRange(16, 5000), default=2000, show_default=True, help="The stack for --system.")
 @click.option("--features", is_flag=True, help="Time other kinds of scan, and each command at two sizes.")
 @click.argument("sets", type=EXISTING, nargs=-1)
-def command(sets: tuple[Path, ...], plot: Path | None, peers: bool, system: bool, pages: int, features: bool) -> None:
+def command(
+    sets: tuple[Path, ...], plot: Path | None, peers: bool, zoning: bool, system: bool, pages: int, features: bool
+) -> None:
     """Measure accuracy, time and memory on corpus sets, or accuracy on .npz files of handwriting."""
     from daemon.benchmark import features as all_features
     from daemon.benchmark import system as whole_system
+    from daemon.benchmark.corpus import judge_zoning
     from daemon.trials.rig import workshop
     from pipeline.measure.reliability import reliability_svg
 
@@ -32,10 +36,15 @@ def command(sets: tuple[Path, ...], plot: Path | None, peers: bool, system: bool
         raise click.UsageError("Give SETS, --system or --features.")
     with workshop() as folder:
         os.environ["XDG_CACHE_HOME"] = str(folder)  # no pack has been seen before, and none is left behind
-        pooled = [outcome for path in sets for outcome in _measure_set(path, peers, Path(mkdtemp(dir=folder)))]
-        if len(sets) > 1:
+        pooled = []
+        for path in sets:
+            if zoning:
+                _print_figures([judge_zoning(path)])
+            else:
+                pooled += _measure_set(path, peers, Path(mkdtemp(dir=folder)))
+        if pooled and len(sets) > 1:
             _print_table("together", pooled)
-        if plot:
+        if pooled and plot:
             plot.write_text(reliability_svg(pooled))
         if system:
             _print_figures(whole_system.measure(folder / "system", pages))

@@ -2,7 +2,11 @@ from pathlib import Path
 
 import click
 
-from daemon.cli._shared import data_option, exam_id_option
+from daemon.cli._shared import (
+    NEW_FILE,
+    data_option,
+    exam_id_option,
+)
 from pipeline.errors import ConfigError, GradeboxError
 
 
@@ -11,7 +15,7 @@ from pipeline.errors import ConfigError, GradeboxError
 @exam_id_option
 @click.option("--per", type=click.Choice(["candidate", "answer"]), default="candidate", help="What one row is.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
-@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("out", type=NEW_FILE)
 def command(data: Path, exam: str | None, per: str, force: bool, out: Path) -> None:
     """Write an exam's results to OUT, a .csv or .xlsx file."""
     from tqdm import tqdm

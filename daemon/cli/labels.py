@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
-FILE = click.Path(dir_okay=False, path_type=Path)
+from daemon.cli._shared import FILE, NEW_FILE
 
 
 @click.command()
-@click.argument("roster", metavar="ROSTER.csv", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--out", type=FILE, required=True, metavar="LABELS.pdf", help="A new file.")
+@click.argument("roster", metavar="ROSTER.csv", type=FILE)
+@click.option("--out", type=NEW_FILE, required=True, metavar="LABELS.pdf", help="A new file.")
 @click.option("--sheet", default="L7160", show_default=True, help="L7160, L7159, L7651, 3474 (A4) or 5160 (Letter).")
 @click.option(
     "--skip", type=click.IntRange(min=0), default=0, metavar="N", help="Labels already used on the first sheet."

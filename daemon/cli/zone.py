@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from daemon.cli._shared import FOLDER
+from daemon.cli._shared import FILE, FOLDER
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 SIZE = click.Tuple([float, float])
 
 

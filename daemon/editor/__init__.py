@@ -10,7 +10,6 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-import cv2
 import pydantic
 from flask import Blueprint, Response, abort, render_template, request
 from werkzeug.datastructures import FileStorage
@@ -27,6 +26,7 @@ from pipeline.errors import GradeboxError, PackError, ScanError
 from pipeline.exam import Box
 from pipeline.limits import MAX_PACK_BYTES
 from pipeline.pack import describe_invalid
+from pipeline.pictures import jpeg
 from pipeline.scans import open_scan
 from pipeline.vision.patch import Image
 
@@ -194,7 +194,7 @@ def _scanned(files: list[FileStorage]) -> Iterator[Image]:
 
 
 def _data_url(picture: Image) -> str:
-    return "data:image/jpeg;base64," + base64.b64encode(cv2.imencode(".jpg", picture)[1].tobytes()).decode()
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg(picture)).decode()
 
 
 def _guard() -> None:

@@ -7,8 +7,6 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-import cv2
-
 from pipeline.authoring.blanks import BlankForm
 from pipeline.authoring.checks import Problem, key_problems, unanswered, validate, zone_problems
 from pipeline.authoring.packing import KeyRow, key_csv, pack_files
@@ -18,6 +16,7 @@ from pipeline.exam import Box, Exam, UnderlineField
 from pipeline.key import KeyEntry, parse_key
 from pipeline.pack import Pack, load_pack
 from pipeline.page_codes import parse_page_code
+from pipeline.pictures import png
 from pipeline.readers.words import Word
 from pipeline.vision.codes import zxing
 from pipeline.vision.patch import Image
@@ -62,7 +61,7 @@ class Draft:
         return {"draft": self.name, "pages": len(self.blank.pages), "size": self.blank.size, **(self.opened or {})}
 
     def picture(self, page: int) -> bytes:
-        return cv2.imencode(".png", self.blank.grey(page, PICTURE_PX_PER_MM))[1].tobytes()
+        return png(self.blank.grey(page, PICTURE_PX_PER_MM))
 
     def words(self, page: int, box: Box, language: str) -> list[Word]:
         return _words(self.blank, page, box, language)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -107,7 +108,23 @@ def _continues(earlier: Path, later: Path) -> bool:
     return altered <= MENDED_BYTES + MENDED_SHARE * written
 
 
-def have_content(sha256: str, *paths: Path) -> bool:
+def remove(path: Path, copy: Path, sha256: str) -> bool:
+    """Only if it has this content, and so has the copy."""
+    try:
+        proven = Signature.of(path.lstat())
+        if not _have_content(sha256, path, copy) or Signature.of(path.lstat()) != proven:
+            return False
+        # A scanner may reuse the name at any moment, so the file is first moved out of its way. Should the box
+        # stop right here, what it leaves is an ordinary scan.
+        claimed = path.rename(path.with_name(f"leaving-{uuid.uuid4().hex[:8]}{path.suffix}"))
+    except FileNotFoundError:
+        return True
+    if Signature.of(claimed.lstat())[:2] == proven[:2]:  # a rename may change the rest
+        claimed.unlink()
+    return True
+
+
+def _have_content(sha256: str, *paths: Path) -> bool:
     try:
         return all(_hash(path) == sha256 for path in paths)
     except (FileNotFoundError, _SourceError):

@@ -1,12 +1,9 @@
 """Removes a file from the inbox after a long quiet time, once the box's copy is proven to be the same."""
 
-import uuid
 from concurrent.futures import Future
-from pathlib import Path
 
-from daemon.intake.copying import have_content
+from daemon.intake.copying import remove
 from daemon.intake.sightings import Sightings
-from daemon.intake.watcher import Signature
 from daemon.names import printable
 from daemon.stages import Context
 from daemon.workers import WorkerLostError
@@ -48,19 +45,3 @@ class Removal:
         file = self._sightings.files.get(path)
         if file and file.sha256 == sha256 and not removed:  # it changed unseen, or the copy is damaged
             file.sha256, file.began_at = None, now
-
-
-def remove(path: Path, copy: Path, sha256: str) -> bool:
-    """Runs in a worker."""
-    try:
-        proven = Signature.of(path.lstat())
-        if not have_content(sha256, path, copy) or Signature.of(path.lstat()) != proven:
-            return False
-        # A scanner may reuse the name at any moment, so the file is first moved out of its way. Should the box
-        # stop right here, what it leaves is an ordinary scan.
-        claimed = path.rename(path.with_name(f"leaving-{uuid.uuid4().hex[:8]}{path.suffix}"))
-    except FileNotFoundError:
-        return True
-    if Signature.of(claimed.lstat())[:2] == proven[:2]:  # a rename may change the rest
-        claimed.unlink()
-    return True

@@ -1,22 +1,19 @@
 """Writes each test as one TIFF, pages upright and in order, under complete/, incomplete/ or erroneous/."""
 
-import errno
 import re
-import shutil
 from collections import Counter
-from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path, PurePath
 
-from daemon.folder import install, sync
-from daemon.reading import STRIKES, UNDECODED, opened
+from daemon.binding import write_tiff
+from daemon.folder import install
+from daemon.reading import STRIKES, UNDECODED
 from daemon.stages import Context
 from daemon.store import Database, events, files, scans
 from daemon.store.files import Leaf, Plan
-from daemon.workers import WorkerLostError, progress
+from daemon.workers import WorkerLostError
 from pipeline.assembly import Page, Test
 from pipeline.errors import ScanError
-from pipeline.scans.writing import bind, encode_frame
 
 # Filing may use this share of the disk's reserve, which intake may not touch.
 SHARE_OF_RESERVE = 0.5
@@ -72,7 +69,8 @@ class Filing:
     def _start(self, wish: Plan) -> None:
         sources = [self._folder.scan(scans.get(self._db, leaf.scan).sha256 or "") for leaf in wish.leaves]
         scratch = self._folder.scratch()
-        future = self._context.executor.submit(_write, scratch, sources, wish.leaves)
+        leaves = [(source, *leaf[1:]) for source, leaf in zip(sources, wish.leaves, strict=True)]
+        future = self._context.executor.submit(write_tiff, scratch, leaves)
         self._running[wish] = self._context.watched(future), scratch, sources
 
     def _finish(self, wish: Plan, future: Future[None], scratch: Path) -> None:
@@ -88,26 +86,3 @@ class Filing:
             events.note(self._db, "not-filed", f"{wish.file} was not written ({error}). Its scans and result are safe.")
         self._strikes.pop(wish, None)
         files.mark_filed(self._db, wish.test)
-
-
-def _write(target: Path, sources: Sequence[Path], leaves: Sequence[Leaf]) -> None:
-    """Runs in a worker."""
-    try:
-        if leaves[0].frame is None:
-            shutil.copyfile(sources[0], target)
-        else:
-            with target.open("w+b") as file:
-                bind(file, map(_encode, sources, leaves))
-    except MemoryError:
-        raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
-            raise  # the disk's trouble, which passes
-        raise ScanError(str(error)) from error
-    sync(target)
-
-
-def _encode(source: Path, leaf: Leaf) -> bytes:
-    progress()
-    frame = leaf.frame or 0
-    return encode_frame(opened(source, frame), frame, leaf.turn, leaf.half)

@@ -1,23 +1,18 @@
 """Times every page of a box that holds many tests, while it grades more."""
 
-import re
 import secrets
 import statistics
 import time
 import uuid
 from collections.abc import Iterator
-from http.cookiejar import CookieJar
 from typing import NamedTuple
-from urllib.parse import urlencode
-from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
 from tqdm import tqdm
 
-from daemon.access import Accounts
+from daemon.trials.browser import Browser
 from daemon.trials.full_box import full_box
 from daemon.trials.rig import Daemon, wait_for, workshop
 from daemon.trials.stacks import candidate, tiff
-from pipeline.errors import GradeboxError
 
 LIMIT_MS = 200
 # Pages that wait for the daemon at all times, so that it never rests.
@@ -34,30 +29,11 @@ def browse(tests: int, rounds: int) -> list[Timing]:
     with workshop() as folder:
         daemon, pages = full_box(folder, tests)
         with daemon:
-            return list(_time_pages(daemon, _Browser(daemon), pages, rounds))
+            (browser := Browser(daemon.url)).sign_in(daemon.data)
+            return list(_time_pages(daemon, browser, pages, rounds))
 
 
-class _Browser:
-    def __init__(self, daemon: Daemon) -> None:
-        self._url, self._opener = daemon.url, build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
-        self._token = ""
-        Accounts(daemon.data).put("trial", password := secrets.token_urlsafe())
-        self._token = self.find('name="csrf" value="(.+?)"', "sign-in")
-        self.get("sign-in", urlencode({"name": "trial", "password": password}).encode())
-        self._token = self.find('name="csrf" value="(.+?)"', "")
-
-    def get(self, path: str, body: bytes | None = None) -> bytes:
-        request = Request(self._url + path, body, {"X-CSRF-Token": self._token})
-        with self._opener.open(request) as response:
-            return bytes(response.read())
-
-    def find(self, pattern: str, path: str) -> str:
-        if (found := re.search(pattern, self.get(path).decode())) is None:
-            raise GradeboxError(f"the page /{path} lacks {pattern}")
-        return found[1]
-
-
-def _time_pages(daemon: Daemon, browser: _Browser, pages: list[bytes], rounds: int) -> Iterator[Timing]:
+def _time_pages(daemon: Daemon, browser: Browser, pages: list[bytes], rounds: int) -> Iterator[Timing]:
     sound, faulty = (browser.find(r'href="/(tests/\w+)"', path) for path in (f"tests?q={candidate(0)}", "repair"))
     unnamed = browser.find(r'(?s)Unknown candidate.*?href="/(tests/\w+)"', "repair")
     paths = {
@@ -89,7 +65,7 @@ def _time_pages(daemon: Daemon, browser: _Browser, pages: list[bytes], rounds: i
     for name, path in tqdm([*paths.items()] * rounds, "Timing", unit="page", disable=None):
         _keep_busy(daemon, pages)
         began = time.perf_counter()
-        browser.get(path, b"{}" if path == "review/deal" else None)
+        browser.fetch(path, b"{}" if path == "review/deal" else None)
         taken[name].append(1000 * (time.perf_counter() - began))
     return (Timing(name, statistics.median(times), max(times)) for name, times in taken.items())
 

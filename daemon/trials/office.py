@@ -1,16 +1,13 @@
 """An office in a process of its own, and the TLS broker that `gradebox fleet init` sets up, both on loopback."""
 
-import http.cookiejar
-import re
 import sys
-import urllib.request
 from pathlib import Path
-from urllib.parse import urlencode
 
 from daemon.office.broker import BrokerFolder
 from daemon.office.fleet import Fleet, fleet
 from daemon.office.store import OfficeFolder
 from daemon.reports.sources import open_source
+from daemon.trials.browser import Browser
 from daemon.trials.rig import LOOPBACK, Broker, Program, free_port
 from pipeline.results import Result
 
@@ -32,18 +29,9 @@ class Office(Program):
     def __init__(self, data: Path, *options: str) -> None:
         self.folder, listen = OfficeFolder(data), f"{LOOPBACK}:{free_port()}"
         self.url = f"http://{listen}/"
-        cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
-        self._browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), cookies)
+        self.browser = Browser(self.url)
         command = [sys.executable, "-Pm", "daemon", "office", "--data", str(data), "--listen", listen, *options]
         super().__init__(command, data.with_name(f"{data.name}.log"))
-
-    def fetch(self, path: str, form: dict[str, str] | None = None) -> bytes:
-        with self._browser.open(self.url + path, urlencode(form).encode() if form else None) as response:
-            return bytes(response.read())
-
-    def sign_in(self, name: str, password: str) -> None:
-        token = re.findall(r'name="csrf" value="(.*?)"', self.fetch("sign-in").decode())[0]
-        self.fetch("sign-in", {"name": name, "password": password, "csrf": token})
 
     def fleet(self) -> Fleet:
         with self.folder.read() as db, db.atomic():
@@ -55,6 +43,6 @@ class Office(Program):
 
     def _is_up(self) -> bool:
         try:
-            return bool(self.fetch("healthz"))
+            return bool(self.browser.fetch("healthz"))
         except OSError:
             return False

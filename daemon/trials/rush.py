@@ -1,7 +1,6 @@
 """A whole fleet empties its outboxes at once, and then the office's page and export are timed."""
 
 import multiprocessing
-import secrets
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -13,7 +12,6 @@ from urllib.parse import urlencode
 
 from tqdm import tqdm
 
-from daemon.access import Accounts
 from daemon.office.receiving import Arrival, receive
 from daemon.office.store import exams
 from daemon.sync.messages import RESULT
@@ -51,22 +49,14 @@ def rush(exam: Path | None, boxes: int, results: int, times: int, report: Report
         roster = "\n".join(["candidate", *(f"{number:07}" for number in range(results))])
         with office.folder.change() as db:
             exams.publish(db, "trial", parse_pack({**pack.files, "roster.csv": roster.encode()}))
-        password = secrets.token_urlsafe()
-        Accounts(office.folder.root).put("trial", password)
         running.enter_context(broker), running.enter_context(office)
-        office.sign_in("trial", password)
+        office.browser.sign_in(office.folder.root)
         with _Crowd(homes, exam) as crowd:
             crowd.each(_fill, range(results), boxes)
             report(_timed(office, results, "delivery", lambda: _await(office, crowd.start(_deliver), results)))
             _measure(office, pack.exam.id, results, report)
-        report(
-            _timed(
-                office,
-                results,
-                "CSV per answer",
-                partial(_export, office, pack.exam.id, "answer", results * len(pack.exam.fields)),
-            )
-        )
+        export = partial(_export, office, pack.exam.id, "answer", results * len(pack.exam.fields))
+        report(_timed(office, results, "CSV per answer", export))
         if times > 1:
             _multiply(office, results, times)
             _measure(office, pack.exam.id, results * times, report)
@@ -92,13 +82,13 @@ def _timed(office: Office, results: int, what: str, work: Callable[[], object]) 
 
 
 def _measure(office: Office, exam: str, results: int, report: Report) -> None:
-    loads = [_timed(office, results, "fleet page", partial(office.fetch, "")) for _ in range(PAGE_LOADS)]
+    loads = [_timed(office, results, "fleet page", partial(office.browser.fetch, "")) for _ in range(PAGE_LOADS)]
     report(sorted(loads)[PAGE_LOADS // 2])
     report(_timed(office, results, "CSV per candidate", partial(_export, office, exam, "candidate", results)))
 
 
 def _export(office: Office, exam: str, per: str, rows: int) -> None:
-    found = office.fetch(f"results/per-{per}.csv?{urlencode({'exam': exam})}").count(b"\n") - 1
+    found = office.browser.fetch(f"results/per-{per}.csv?{urlencode({'exam': exam})}").count(b"\n") - 1
     if found != rows:
         raise GradeboxError(f"the export has {found:,} rows, not {rows:,}")
 

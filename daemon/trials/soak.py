@@ -10,7 +10,8 @@ from tqdm import tqdm
 
 from daemon.store.tests import Result
 from daemon.trials.rig import Broker, Daemon, Subscriber, usage, wait_for, workshop
-from daemon.trials.stacks import backlog, candidate, write_exam, write_files
+from daemon.trials.stacks import backlog, candidate, write_files
+from pipeline.authoring.compose import write_exam
 from pipeline.authoring.description import Description
 from pipeline.pack import load_pack
 

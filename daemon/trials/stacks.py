@@ -11,10 +11,7 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from pipeline.authoring.description import Description
-from pipeline.authoring.packing import pack_files, write_folder
 from pipeline.authoring.symbols import code128
-from pipeline.authoring.typeset import typeset
 from pipeline.exam import MM_PER_INCH, Box
 from pipeline.pack import Pack
 from pipeline.scans import Grey
@@ -71,12 +68,6 @@ def scanned(pack: Pack, seed: int, mishap: Mishap = Mishap.NONE, dpi: int = DPI)
 def stack(pack: Pack, count: int, seed: int) -> Iterator[Scanned]:
     for index, mishap in zip(range(count), cycle(ROUND)):
         yield scanned(pack, seed * 100_000 + index, mishap)
-
-
-def write_exam(folder: Path, description: Description) -> Path:
-    booklet = typeset(description)
-    write_folder(folder, pack_files(booklet.exam, [booklet.blank], booklet.key))
-    return folder
 
 
 def candidate(number: int) -> str:

@@ -9,7 +9,7 @@ import pydantic
 
 from pipeline.authoring.packing import KeyRow, key_csv
 from pipeline.errors import PackError
-from pipeline.exam import OVERHANG_MM, Box, ChoiceField, EssayField, Exam, Field, UnderlineField
+from pipeline.exam import OVERHANG_MM, Box, ChoiceField, EssayField, Exam, UnderlineField
 from pipeline.key import parse_key, unknown_word
 from pipeline.pack import describe_invalid
 from pipeline.readers.words import Word
@@ -56,7 +56,7 @@ def _first_fault(settings: Mapping[str, Any], error: pydantic.ValidationError) -
 
 
 def zone_problems(exam: Exam, words_of: WordsOf, is_printed: IsPrinted) -> Iterator[Problem]:
-    parts = [(field.id, field.page, box) for field in exam.fields for box in _where_marked(field)]
+    parts = [(field.id, field.page, box) for field in exam.fields for box in field.answer_boxes]
     parts += [(STICKER, exam.sticker.page, exam.sticker.box)] if exam.sticker else []
     for page in sorted({page for _, page, _ in parts}):
         boxes = [(name, box.grown(-TOUCHING_MM)) for name, at, box in parts if at == page]
@@ -73,10 +73,6 @@ def zone_problems(exam: Exam, words_of: WordsOf, is_printed: IsPrinted) -> Itera
         yield Problem(None, "There are no fields yet.")
     if exam.candidate is None:
         yield Problem(None, "No sticker or field names the candidate, so results are anonymous.")
-
-
-def _where_marked(field: Field) -> list[Box]:
-    return [option.box for option in field.options] if isinstance(field, ChoiceField) else [field.box]
 
 
 def key_problems(exam: Exam, rows: Sequence[KeyRow], words_of: WordsOf) -> Iterator[Problem]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.authoring.checks import key_problems, unanswered
-from pipeline.authoring.description import load_description
+from pipeline.authoring.description import Description, load_description
 from pipeline.authoring.furniture import print_copies
-from pipeline.authoring.packing import PRINT_PDF, Files, pack_files
+from pipeline.authoring.packing import PRINT_PDF, Files, pack_files, write_folder
 from pipeline.authoring.typeset import typeset
 from pipeline.errors import PackError
 from pipeline.exam import Exam
@@ -22,6 +22,13 @@ class Composed:
     page_count: int
     files: Files
     unanswered: tuple[str, ...]  # the fields that the key leaves out
+
+
+def write_exam(folder: Path, description: Description) -> Path:
+    """Only the pack, with nothing to print."""
+    booklet = typeset(description)
+    write_folder(folder, pack_files(booklet.exam, [booklet.blank], booklet.key))
+    return folder
 
 
 def compose(path: Path, serials: Iterable[int]) -> Composed:

@@ -15,6 +15,7 @@ from pipeline.authoring.sheet import Sheet, height_of
 from pipeline.authoring.symbols import code128
 from pipeline.errors import PackError
 from pipeline.exam import MM_PER_INCH, Box
+from pipeline.roster import ROSTER_COLUMNS, refuse_rounded
 from pipeline.scans import open_scan
 from pipeline.tables import read_table
 from pipeline.vision.codes import zbar, zxing
@@ -28,8 +29,6 @@ TALLEST_BARS_MM = 14
 # Each sticker is read back as the poorest usual scan would show it.
 PROOF_DPI = 200
 ID = re.compile(r"[A-Za-z0-9]+([./_ -][A-Za-z0-9]+)*")
-# What a spreadsheet makes of a long number.
-MANGLED = re.compile(r"\d[.,]?\d*E\+\d+", re.I)
 
 
 @dataclass(frozen=True)
@@ -66,17 +65,16 @@ class Person(NamedTuple):
 
 def read_roster(name: str, content: bytes) -> list[Person]:
     people: dict[str, Person] = {}
-    for line, row in read_table(name, content, ["candidate"]):
-        candidate, where = row["candidate"], f"{name}: row {line}"
-        if MANGLED.fullmatch(candidate):
-            raise PackError(f"{where}: a spreadsheet has shortened the number to {candidate}; format it as text")
-        if not ID.fullmatch(candidate):
-            raise PackError(
-                f"{where}: the candidate {candidate!r} must be digits and letters A to Z, with . / _ - between"
-            )
-        if candidate in people:
-            raise PackError(f"{where}: the candidate {candidate} has an earlier row")
-        people[candidate] = Person(candidate, " ".join(row.get("name", "").split()))
+    for line, row in read_table(name, content, ROSTER_COLUMNS):
+        try:
+            refuse_rounded(candidate := row["candidate"])
+            if not ID.fullmatch(candidate):
+                raise ValueError(f"the candidate {candidate!r} must be digits and letters A to Z, with . / _ - between")
+            if candidate in people:
+                raise ValueError(f"the candidate {candidate} has an earlier row")
+        except ValueError as error:
+            raise PackError(f"{name}: row {line}: {error}") from error
+        people[candidate] = Person(candidate, row.get("name", ""))
     if not people:
         raise PackError(f"{name}: it lists no candidate")
     return list(people.values())

@@ -84,8 +84,8 @@ class Rubric:
         """The fields whose points follow from their own value, and the key of the others."""
         assert self.exam
         key, fields = self.key or {}, self.exam.fields
-        linked = {f.question or f.id for f in fields if f.id in key and key[f.id].rule is Rule.TOGETHER}
-        joint = {f.id for f in fields if isinstance(f, EssayField) or (f.question or f.id) in linked}
+        linked = {f.question_id for f in fields if f.id in key and key[f.id].rule is Rule.TOGETHER}
+        joint = {f.id for f in fields if isinstance(f, EssayField) or f.question_id in linked}
         return (
             {name: ({name: entry}, {}) for name, entry in key.items() if name not in joint},
             {name: entry for name, entry in key.items() if name in joint} if joint else None,

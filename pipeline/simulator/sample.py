@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from pipeline.authoring.compose import write_exam
 from pipeline.authoring.description import Description
-from pipeline.authoring.packing import pack_files, write_folder
 from pipeline.authoring.typeset import typeset
 
 PAGES = 4
@@ -122,15 +122,13 @@ def sample_description(*, id: str = "DEMO", seed: int = 0, copies: bool = False)
     full = Description.model_validate(
         {"id": id, **titles, "serials": copies, "style": style, "question": core + fillers}
     )
-    fitting = {field.question or field.id for field in typeset(full).exam.fields if field.page <= PAGES}
+    fitting = {field.question_id for field in typeset(full).exam.fields if field.page <= PAGES}
     return full.model_copy(update={"question": full.question[: len(fitting)]})
 
 
 def write_sample_pack(folder: Path, *, id: str = "DEMO", seed: int = 0, copies: bool = False) -> Path:
     """Writes the pack into `folder`, which is new or empty, and returns it."""
-    booklet = typeset(sample_description(id=id, seed=seed, copies=copies))
-    write_folder(folder, pack_files(booklet.exam, [booklet.blank], booklet.key))
-    return folder
+    return write_exam(folder, sample_description(id=id, seed=seed, copies=copies))
 
 
 def _vary(entry: Entry, rng: Generator) -> Entry:

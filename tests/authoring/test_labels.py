@@ -44,7 +44,8 @@ def test_names_are_printed_as_typed_or_left_out(labels, tmp_path, options, shown
     [
         ("candidate\n17\n17", "row 3: the candidate 17 has an earlier row"),
         ("candidate,name\n,Someone", "row 2: the candidate '' must be"),
-        ("candidate\n1.23457E+11", "a spreadsheet has shortened the number"),
+        ("candidate\n1.23457E+11", "a spreadsheet has rounded the id"),
+        ("candidate\n1E+11", "a spreadsheet has rounded the id"),
         ("candidate\nABCDEFGHIJKLMNOPQRST", "the id is too long"),
         ("id\n17", "no header row names the columns candidate"),
     ],

@@ -10,7 +10,7 @@ from pipeline.authoring import zoning
 from pipeline.authoring.blanks import BlankForm
 from pipeline.authoring.typeset import typeset
 from pipeline.authoring.zoning.codes import Codes, infer_codes
-from pipeline.authoring.zoning.measure import compare, zone_blank_of
+from pipeline.measure.zoning import compare, zone_blank_of
 from pipeline.pack import load_pack
 from pipeline.readers.words import words_of
 from pipeline.simulator.paper import fill_in

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
-from daemon.intake import removal, watcher
+from daemon.intake import copying, watcher
 from daemon.trials.stacks import tiff
 from tests.daemon.bench import faults, outline, whole
 
@@ -274,7 +274,7 @@ def test_scan_that_overwrites_a_file_just_as_it_is_removed_survives(tmp_path, mo
     path.write_bytes(b"old"), copy.write_bytes(b"old")
     rename = type(path).rename
     monkeypatch.setattr(type(path), "rename", lambda self, new: self.write_bytes(b"a new scan") and rename(self, new))
-    removal.remove(path, copy, hashlib.sha256(b"old").hexdigest())
+    copying.remove(path, copy, hashlib.sha256(b"old").hexdigest())
     assert [file.read_bytes() for file in tmp_path.glob("*.tif")] == [b"a new scan"]
 
 

@@ -1,18 +1,12 @@
-"""Compares automatic zoning with packs whose fields are known.
-
-python -m pipeline.authoring.zoning.measure PACK...
-"""
+"""Compares automatic zoning with packs whose fields are known."""
 
 import math
-import sys
-import time
 from dataclasses import dataclass
-from pathlib import Path
 
 from pipeline.authoring.blanks import BlankForm
 from pipeline.authoring.zoning import zone
 from pipeline.exam import Box, ChoiceField, Exam, Field
-from pipeline.pack import Pack, load_pack
+from pipeline.pack import Pack
 
 JUDGED = ("choice", "number", "letter")
 # An option is found if its centre is this near, as a share of its height, and its size as right.
@@ -67,18 +61,3 @@ def _options(exam: Exam) -> list[tuple[int, Box]]:
 def _same_option(one: Box, other: Box) -> bool:
     errors = math.dist(one.centre, other.centre), abs(one.width - other.width), abs(one.height - other.height)
     return max(errors) < OPTION_TOLERANCE * one.height
-
-
-def main(paths: list[str]) -> None:
-    for path in paths:
-        pack, start = load_pack(Path(path)), time.process_time()
-        exam = zone_blank_of(pack)
-        each, result = (time.process_time() - start) / pack.page_count, compare(pack.exam, exam)
-        print(
-            f"{path}: fields {result.found}/{result.fields} ({result.named} with their ids), {result.false} others; "
-            f"options {result.options_found}/{result.options}; {each:.1f} CPU s a page without Tesseract"
-        )
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
