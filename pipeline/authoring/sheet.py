@@ -1,8 +1,8 @@
 """Draws on PDF pages in millimetres from the top-left corner, as packs measure."""
 
 import io
-from itertools import groupby
 
+import numpy as np
 from reportlab.lib.units import mm
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
@@ -72,17 +72,14 @@ class Sheet:
 
     def modules(self, modules: Image, box: Box) -> None:
         """A barcode, as one filled path so that no seams show between its dots."""
-        width, height = box.width / modules.shape[1], box.height / modules.shape[0]
-        path = self._canvas.beginPath()
-        for y, row in enumerate(modules.tolist()):
-            x = 0
-            for dark, run in groupby(row):
-                length = len(list(run))
-                if dark:
-                    path.rect(*self._points(Box(box.x + x * width, box.y + y * height, length * width, height)))
-                x += length
-        self._canvas.setFillGray(0)
-        self._canvas.drawPath(path, stroke=0, fill=1)
+        (rows, columns), (x, y, width, height) = modules.shape, self._points(box)
+        edges = np.argwhere(np.diff(modules, prepend=False, append=False)).reshape(-1, 4).tolist()
+        self._canvas.saveState()
+        self._canvas.transform(width / columns, 0, 0, -height / rows, x, y + height)
+        # In PDF's own words and in whole modules, since ReportLab takes far longer to write as many fractions.
+        path = " ".join(f"{left} {row} {right - left} 1 re" for row, left, _, right in edges)
+        self._canvas.addLiteral(f"0 g {path} f")
+        self._canvas.restoreState()
 
     def _points(self, box: Box) -> tuple[float, float, float, float]:
         return box.x * mm, (self.height - box.y - box.height) * mm, box.width * mm, box.height * mm

@@ -7,9 +7,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageFile
 
 from pipeline.errors import GradeboxError, LimitError, ScanError
 from pipeline.limits import MAX_PIXELS
@@ -107,6 +108,20 @@ def to_grey(image: Image.Image) -> Grey:
     if image.mode not in ("1", "L"):
         image = image.convert("L")
     return np.frombuffer(image.tobytes("raw", "L"), np.uint8).reshape(image.height, image.width)
+
+
+def load_in_place(image: ImageFile.ImageFile) -> Grey:
+    """For the modes 1 and L. Both hold a byte a pixel, so Pillow can decode into the array, which spares two copies."""
+    pixels = np.zeros(image.size[::-1], np.uint8)
+    image.im = Image.fromarray(pixels).im
+    image.load()
+    return pixels
+
+
+def turned(page: Grey, turn: int) -> Grey:
+    """By quarter turns anticlockwise."""
+    ways = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
+    return np.asarray(cv2.rotate(page, ways[turn % 4 - 1]), np.uint8) if turn % 4 else page
 
 
 def upright_dpi(across: float, down: float, orientation: int) -> tuple[float, float] | None:

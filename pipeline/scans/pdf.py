@@ -1,9 +1,9 @@
-"""PDF. Pages are rendered, since in a layered scan no embedded image is the page."""
+"""PDF. Pages are rendered, since in a layered scan no embedded image is the page, unless one JPEG is all."""
 
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from math import prod
+from math import ceil, prod
 from typing import BinaryIO
 
 import numpy as np
@@ -13,6 +13,7 @@ from pipeline.errors import ScanError
 from pipeline.exam import LARGEST_PAGE_MM, MM_PER_INCH
 from pipeline.limits import MAX_PIXELS
 from pipeline.scans.base import Encoding, Grey, Scan
+from pipeline.scans.pdf_jpeg import sole_jpeg
 
 POINTS_PER_INCH = 72
 LARGEST_PAGE_POINTS = LARGEST_PAGE_MM / MM_PER_INCH * POINTS_PER_INCH
@@ -60,7 +61,9 @@ class PdfScan(Scan):
 
     def _decode(self, frame: int) -> Grey:
         with self._page(frame) as page:
-            return _render(page, self._dpi)
+            width, height = (ceil(side * _scale(page, self._dpi)) for side in page.get_size())
+            jpeg = sole_jpeg(page, (width, height))
+            return _render(page, self._dpi) if jpeg is None else jpeg
 
     def _page(self, frame: int) -> "closing[pypdfium2.PdfPage]":
         self._pages_opened += 1

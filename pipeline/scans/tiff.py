@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 from typing import BinaryIO
 
+import cv2
 import imagecodecs
 import numpy as np
 import tifffile
@@ -17,7 +18,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 
 from pipeline.errors import ScanError
 from pipeline.limits import MAX_PAGES
-from pipeline.scans.base import Encoding, Grey, Scan, check_pixels, squared, to_grey, upright_dpi
+from pipeline.scans.base import Encoding, Grey, Scan, check_pixels, load_in_place, squared, to_grey, upright_dpi
 from pipeline.scans.strips import copy_of, is_plain, orientation, strips
 
 # tifffile gives a white page, and no error, for some files in these codings.
@@ -94,6 +95,9 @@ class TiffScan(Scan):
                 return _decode_group_4(page)
         if page.compression == COMPRESSION.JPEG and page.samplesperpixel == 1:
             return _decode_with_tifffile(page)  # a third faster than Pillow
+        if _is_plain_colour(page):
+            with suppress(RuntimeError, ValueError):  # what imagecodecs and tifffile raise
+                return _decode_colour(page)
         try:
             return self._decode_with_pillow(frame, page)
         except (OSError, SyntaxError):
@@ -126,11 +130,7 @@ def _load(image: ImageFile.ImageFile, page: TiffPage) -> Grey:
         image.load()
         return _paint(np.asarray(image), page)
     if image.mode in ("1", "L") and page.compression != COMPRESSION.NONE and orientation(page) == 1:
-        # Both modes hold a byte a pixel, so Pillow can decode straight into the array. That spares two copies.
-        pixels = np.zeros(image.size[::-1], np.uint8)
-        image.im = Image.fromarray(pixels).im
-        image.load()
-        return pixels
+        return load_in_place(image)
     return to_grey(image)
 
 
@@ -139,6 +139,26 @@ def _decode_group_4(page: TiffPage) -> Grey:
     bits: Grey = imagecodecs.tiff_decode(copy_of(page)).view(np.uint8)
     # Either way, white wraps round to 255.
     return np.subtract(bits, 1, out=bits) if page.photometric == PHOTOMETRIC.MINISWHITE else np.negative(bits, out=bits)
+
+
+def _is_plain_colour(page: TiffPage) -> bool:
+    is_ycbcr_jpeg = (page.compression, page.photometric) == (COMPRESSION.JPEG, PHOTOMETRIC.YCBCR)
+    is_rgb = page.photometric == PHOTOMETRIC.RGB and page.compression != COMPRESSION.OJPEG
+    in_strips = page.axes == "YXS" and not page.is_tiled and orientation(page) == 1
+    return (is_ycbcr_jpeg or is_rgb) and in_strips and (page.samplesperpixel, page.bitspersample) == (3, 8)
+
+
+def _decode_colour(page: TiffPage) -> Grey:
+    """Strip by strip, so that the page is never held in colour. Of a JPEG only the brightness is decoded."""
+    pixels = np.empty(page.shape[:2], np.uint8)
+    for index, (top, strip) in enumerate(zip(range(0, len(pixels), page.rowsperstrip), strips(page), strict=True)):
+        if page.photometric == PHOTOMETRIC.YCBCR:
+            grey = imagecodecs.jpeg8_decode(strip, tables=page.jpegtables, colorspace="YCBCR", outcolorspace="GRAY")
+        else:
+            colour = np.asarray(page.decode(strip, index, jpegtables=page.jpegtables)[0])
+            grey = cv2.cvtColor(colour[0], cv2.COLOR_RGB2GRAY)
+        pixels[top : top + page.rowsperstrip] = grey[: len(pixels) - top]
+    return pixels
 
 
 def _decode_with_tifffile(page: TiffPage) -> Grey:

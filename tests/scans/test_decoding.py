@@ -23,6 +23,8 @@ FORMATS = {
     "LZW in colour": ("RGB", {"format": "TIFF", "compression": "tiff_lzw"}),
     "palette": ("P", {"format": "TIFF", "compression": "packbits"}),
     "JPEG in TIFF": ("L", {"format": "TIFF", "compression": "jpeg"}),
+    "JPEG in TIFF, in colour": ("YCbCr", {"format": "TIFF", "compression": "jpeg"}),
+    "JPEG in TIFF, as RGB": ("RGB", {"format": "TIFF", "compression": "jpeg"}),
     "PDF": ("L", {"format": "PDF", "resolution": 300}),
     "JPEG": ("RGB", {"format": "JPEG"}),
     "PNG": ("LA", {"format": "PNG"}),
