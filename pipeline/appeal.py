@@ -19,6 +19,7 @@ from reportlab.platypus import Frame, Paragraph
 
 from pipeline.annotation import Judged, Note, Outcome, figure, spelt
 from pipeline.authoring.fonts import load_fonts
+from pipeline.authoring.sheet import new_canvas
 from pipeline.key import most_points
 from pipeline.pack import Pack
 from pipeline.pictures import jpeg
@@ -38,8 +39,7 @@ def appeal_pdf(
     result: Result, pack: Pack, judged: Sequence[Judged], history: Sequence[str], sheets: Iterable[Sheet]
 ) -> bytes:
     file = io.BytesIO()
-    canvas = Canvas(file, A4)
-    canvas.setTitle(f"{result['exam']} {result['candidate'] or ''}")
+    canvas = new_canvas(file, A4, f"{result['exam']} {result['candidate'] or ''}", dated=True)
     story: list[Any] = [_line(f"{pack.exam.title or pack.exam.id}: {result['candidate'] or 'no candidate'}", 16)]
     story += [_line(text) for text in _summary(result, pack)]
     story += [_line("Answers", 12), *(_line(_described(each)) for each in judged)]

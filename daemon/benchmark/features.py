@@ -83,6 +83,10 @@ def _authoring(scratch: Path) -> Iterator[Figure]:
         source.write_text("[[question]]\n".join(map(as_toml, [{"id": "BENCH"}, *questions()])))
         return gradebox("compose", source, "--copies", copies)
 
+    def stamp(pages: int) -> Run:
+        form, out = exam(pages) / "blank.pdf", scratch / f"stamped-{pages}"
+        return gradebox("stamp", form, "--id=AGAIN", "--shrink", "--out", out)
+
     def labels(people: int) -> Run:
         (roster := scratch / "roster.csv").write_text("\n".join(["candidate", *(f"{n:07}" for n in range(people))]))
         return gradebox("labels", roster, "--out", scratch / f"labels-{people}.pdf")
@@ -90,6 +94,7 @@ def _authoring(scratch: Path) -> Iterator[Figure]:
     yield _at_two_sizes("loading a new pack", load, 6, "pages")
     yield _at_two_sizes("zone", zone, 6, "pages")
     yield _at_two_sizes("compose", compose, 100, "copies")
+    yield _at_two_sizes("stamp, 30 copies", stamp, 6, "pages")
     yield _at_two_sizes("labels", labels, 200, "people")
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from io import BytesIO
 from itertools import product
 
 import pypdfium2
 from reportlab.lib.units import mm
 
 from pipeline.authoring.fonts import RIGHT, load_fonts
+from pipeline.authoring.layers import laid_under
 from pipeline.authoring.sheet import Sheet
 from pipeline.authoring.symbols import qr_code
 from pipeline.exam import Box
@@ -59,21 +59,19 @@ def draw_furniture(sheet: Sheet, code: Box, pattern: str, exam_id: str) -> None:
 
 def print_copies(blank: bytes, exam_id: str, code: Box, serials: Iterable[int]) -> bytes:
     """One PDF of whole booklets, each with its own serial. All copies share one stored set of pages."""
-    with closing(pypdfium2.PdfDocument(blank)) as original, closing(pypdfium2.PdfDocument.new()) as booklets:
-        pages = [original.page_as_xobject(index, booklets) for index in range(len(original))]
-        width, height = original.get_page_size(0)
-        for serial in serials:
-            sheet = Sheet((width / mm, height / mm))
-            with closing(pypdfium2.PdfDocument(_codes(sheet, exam_id, code, serial, len(pages)))) as codes:
-                for index, shared in enumerate(pages):
-                    add_page(booklets, (width, height), shared, codes.page_as_xobject(index, booklets))
-            if len(pages) % 2:  # so that two-sided printing never puts two booklets on one sheet
-                add_page(booklets, (width, height))
-        return saved(booklets)
+    with closing(pypdfium2.PdfDocument(blank)) as original:
+        page_count, (width, height) = len(original), original.get_page_size(0)
+    sheet = Sheet((width / mm, height / mm), exam_id)
+    spare = page_count % 2  # so that two-sided printing never puts two booklets on one sheet
+    for serial in serials:
+        _cover_codes(sheet, exam_id, code, serial, page_count)
+        if spare:
+            sheet.end_page()
+    return laid_under(blank, sheet.pdf(), spare)
 
 
-def _codes(sheet: Sheet, exam_id: str, code: Box, serial: int, page_count: int) -> bytes:
-    """Pages that cover the blank's codes with one booklet's."""
+def _cover_codes(sheet: Sheet, exam_id: str, code: Box, serial: int, page_count: int) -> None:
+    """Adds pages that cover the blank's codes with one booklet's."""
     copy = serial_text(serial)
     figures = load_fonts("Helvetica").paragraph(copy, 8, align=RIGHT)
     for page in range(1, page_count + 1):
@@ -81,17 +79,3 @@ def _codes(sheet: Sheet, exam_id: str, code: Box, serial: int, page_count: int) 
         sheet.modules(qr_code(code_pattern(serials=True).format(exam=exam_id, page=page, copy=copy)), code)
         sheet.text_in(figures, Box(code.x - QUIET_MM - SERIAL_MM, code.y, SERIAL_MM - 0.5, code.height))
         sheet.end_page()
-    return sheet.pdf()
-
-
-def add_page(document: pypdfium2.PdfDocument, size: tuple[float, float], *layers: pypdfium2.PdfXObject) -> None:
-    with closing(document.new_page(*size)) as page:
-        for layer in layers:
-            page.insert_obj(layer.as_pageobject())
-        page.gen_content()
-
-
-def saved(document: pypdfium2.PdfDocument) -> bytes:
-    file = BytesIO()
-    document.save(file)
-    return file.getvalue()

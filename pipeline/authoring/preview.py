@@ -4,9 +4,11 @@ import io
 
 import PIL.Image
 from PIL import ImageDraw, ImageFont
+from reportlab.lib.utils import ImageReader
 
 from pipeline.authoring.blanks import BlankForm
-from pipeline.exam import MM_PER_INCH, Box, ChoiceField, Exam
+from pipeline.authoring.sheet import Sheet
+from pipeline.exam import Box, ChoiceField, Exam
 
 PX_PER_MM = 6
 COLOURS = {
@@ -21,10 +23,12 @@ TINT = 28
 
 
 def preview_pdf(blank: BlankForm, exam: Exam) -> bytes:
-    first, *others = (preview_page(blank, exam, page) for page in range(1, len(blank.pages) + 1))
-    file = io.BytesIO()
-    first.save(file, "PDF", save_all=True, append_images=others, resolution=PX_PER_MM * MM_PER_INCH, quality=85)
-    return file.getvalue()
+    sheet = Sheet(blank.size, exam.id)
+    for page in range(1, len(blank.pages) + 1):
+        preview_page(blank, exam, page).save(jpeg := io.BytesIO(), "JPEG", quality=85)
+        sheet.picture(ImageReader(io.BytesIO(jpeg.getvalue())), Box(0, 0, *blank.size))
+        sheet.end_page()
+    return sheet.pdf()
 
 
 def preview_page(blank: BlankForm, exam: Exam, page: int) -> PIL.Image.Image:

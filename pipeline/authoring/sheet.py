@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+from reportlab import rl_config
 from reportlab.lib.units import mm
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
@@ -15,6 +16,14 @@ from pipeline.vision.patch import Image
 LINE_MM = 0.25
 
 
+def new_canvas(file: io.BytesIO, points: tuple[float, float], title: str, dated: bool = False) -> Canvas:
+    """Undated, the same description gives the same bytes, and so the same pack version."""
+    rl_config.useA85 = 0  # spelling every stream in ASCII would take most of the time
+    canvas = Canvas(file, points, invariant=not dated)
+    canvas.setTitle(title)
+    return canvas
+
+
 def height_of(paragraph: Paragraph, width: float) -> float:
     return float(paragraph.wrap(width * mm, 1e9)[1] / mm)
 
@@ -23,9 +32,7 @@ class Sheet:
     def __init__(self, size: tuple[float, float], title: str = "") -> None:
         self.width, self.height = size
         self._file = io.BytesIO()
-        # Invariant: the same description gives the same bytes, and so the same pack version.
-        self._canvas = Canvas(self._file, pagesize=(self.width * mm, self.height * mm), invariant=True)
-        self._canvas.setTitle(title)
+        self._canvas = new_canvas(self._file, (self.width * mm, self.height * mm), title)
         self._canvas.setViewerPreference("PrintScaling", "None")
 
     @property

@@ -1,5 +1,6 @@
 """Adds corner marks and page codes to a PDF from any program, and never covers what is on it."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -13,14 +14,13 @@ from pipeline.authoring.furniture import (
     CODE_MM,
     QUIET_MM,
     SERIAL_MM,
-    add_page,
     code_area,
     code_pattern,
     corner_marks,
     draw_furniture,
     print_copies,
-    saved,
 )
+from pipeline.authoring.layers import laid_under
 from pipeline.authoring.packing import BLANK_PDF, PRINT_PDF, Files
 from pipeline.authoring.sheet import Sheet
 from pipeline.errors import PackError
@@ -45,17 +45,12 @@ def stamp(name: str, content: bytes, exam_id: str, serials: Iterable[int] | None
     if BlankForm.read([(name, content)]).names != (BLANK_PDF,):
         raise PackError(f"{name}: only a PDF can be stamped; export the form from its program as one")
     body, size = _flattened(content, shrink)
-    code = _place_code(name, BlankForm.read([(name, body)], size))
-    sheet = Sheet(size)
-    with closing(pypdfium2.PdfDocument(body)) as pages, closing(pypdfium2.PdfDocument.new()) as stamped:
-        for _ in range(len(pages)):
-            draw_furniture(sheet, code, code_pattern(serials is not None), exam_id)
-            sheet.end_page()
-        with closing(pypdfium2.PdfDocument(sheet.pdf())) as marks:
-            for index in range(len(pages)):
-                layers = (source.page_as_xobject(index, stamped) for source in (pages, marks))
-                add_page(stamped, pages.get_page_size(index), *layers)
-            blank = saved(stamped)
+    form, sheet = BlankForm.read([(name, body)], size), Sheet(size, exam_id)
+    code = _place_code(name, form)
+    for _ in form.pages:
+        draw_furniture(sheet, code, code_pattern(serials is not None), exam_id)
+        sheet.end_page()
+    blank = laid_under(body, sheet.pdf())
     return {BLANK_PDF: blank, PRINT_PDF: blank if serials is None else print_copies(blank, exam_id, code, serials)}
 
 
@@ -76,7 +71,8 @@ def _flattened(content: bytes, shrink: bool) -> tuple[bytes, Size]:
             with closing(flat.new_page(width, height)) as page:
                 page.insert_obj(layer)
                 page.gen_content()
-        return saved(flat), (width / mm, height / mm)
+        flat.save(file := io.BytesIO())
+        return file.getvalue(), (width / mm, height / mm)
 
 
 def _place_code(name: str, body: BlankForm) -> Box:
