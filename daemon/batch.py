@@ -22,6 +22,9 @@ from pipeline.scans import open_scan
 
 log = logging.getLogger(__name__)
 
+# So many workers start side by side, before it is known how many the pages will keep busy.
+EARLY_WORKERS = 4
+
 
 @dataclass(frozen=True)
 class _File:
@@ -38,6 +41,8 @@ def grade(
     booklets = booklets_of(forms)
     files = list(_find_files(paths))
     with Cluster(cluster, workers, packs) if cluster else start_workers(workers, forms) as executor:
+        for _ in range(0 if cluster else min(workers, EARLY_WORKERS)):
+            executor.submit(int)
         counts = [executor.submit(_count_frames, file.path.absolute()) for file in files]
         sizes = [_size_or_reason(count) for count in counts]
         pages = _read_all(

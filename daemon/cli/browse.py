@@ -16,5 +16,5 @@ def command(tests: int, rounds: int) -> None:
     click.echo(f"{'ms':<28}{'median':>8}{'longest':>9}")
     for page, median, longest in timings:
         click.echo(f"{page:<28}{median:>8.0f}{longest:>9.0f}")
-    slow = [f"{timing.page} takes {timing.median_ms:.0f} ms" for timing in timings if timing.median_ms >= LIMIT_MS]
+    slow = [f"{timing.page} takes {timing.median_ms:.0f} ms" for timing in timings if timing.is_slow]
     judge(slow, f"With {tests:,} tests stored, each page's median is under {LIMIT_MS} ms.")

@@ -58,15 +58,21 @@ def prepared(pack: Pack, folder: Path) -> Prepared:
         if is_whole(file):
             file.touch()
             return Prepared(pack, load(file, bare).optional_pages, file)
-    # Preparing takes twice the memory that this process otherwise needs, and a decoder may crash on a blank.
-    with Workers(1, int, PATIENCE_SECONDS) as worker:
-        try:
-            optional_pages, trouble = worker.submit(_prepare_and_keep, bare, file).result()
-        except WorkerLostError as loss:
-            raise PackError(f"{pack.exam.id}: blank: the reader {loss}") from loss
+    optional_pages, trouble = _in_a_worker(bare, file)
     if trouble:
         log.warning("The prepared form of %s is not kept in %s: %s.", pack.exam.id, folder, trouble)
     return Prepared(pack, optional_pages, None if trouble else file)
+
+
+def _in_a_worker(pack: Pack, file: Path) -> tuple[frozenset[int], str | None]:
+    """Preparing takes twice the memory that this process otherwise needs, and a decoder may crash on a blank."""
+    with Workers(1, int, PATIENCE_SECONDS) as worker:
+        with suppress(WorkerLostError):  # it may have been killed for reasons of its own
+            return worker.submit(_prepare_and_keep, pack, file).result()
+        try:
+            return worker.submit(_prepare_and_keep, pack, file).result()
+        except WorkerLostError as loss:
+            raise PackError(f"{pack.exam.id}: blank: the reader {loss}") from loss
 
 
 def _prepare_and_keep(pack: Pack, file: Path) -> tuple[frozenset[int], str | None]:

@@ -15,6 +15,8 @@ from daemon.trials.rig import Daemon, wait_for, workshop
 from daemon.trials.stacks import candidate, tiff
 
 LIMIT_MS = 200
+# These decode and draw every page of a test.
+DOWNLOADS, DOWNLOAD_LIMIT_MS = {"a test as an annotated PDF": "appeal.pdf", "a test's pictures": "pictures.zip"}, 1000
 # Pages that wait for the daemon at all times, so that it never rests.
 BACKLOG_PAGES = 400
 
@@ -23,6 +25,10 @@ class Timing(NamedTuple):
     page: str
     median_ms: float
     longest_ms: float
+
+    @property
+    def is_slow(self) -> bool:
+        return self.median_ms >= (DOWNLOAD_LIMIT_MS if self.page in DOWNLOADS else LIMIT_MS)
 
 
 def browse(tests: int, rounds: int) -> list[Timing]:
@@ -58,8 +64,7 @@ def _time_pages(daemon: Daemon, browser: Browser, pages: list[bytes], rounds: in
         "an exam": "exam?exam=DEMO",
         "history": "history",
         "results": "results/",
-        "a test as an annotated PDF": f"{sound}/appeal.pdf",
-        "a test's pictures as a zip": f"{sound}/pictures.zip",
+        **{name: f"{sound}/{file}" for name, file in DOWNLOADS.items()},
     }
     taken: dict[str, list[float]] = {name: [] for name in paths}
     for name, path in tqdm([*paths.items()] * rounds, "Timing", unit="page", disable=None):

@@ -79,6 +79,16 @@ def test_a_damaged_file_is_replaced(pack, folder, damage, preparations):
     assert len(preparations) == 2
 
 
+def crash(*_):
+    os._exit(9)
+
+
+def test_a_blank_that_crashes_its_reader_makes_a_faulty_pack(pack, folder, monkeypatch):
+    monkeypatch.setattr(cache, "_prepare_and_keep", crash)
+    with pytest.raises(PackError, match="blank: the reader crashed"):
+        prepared(pack, folder)
+
+
 def test_a_worker_does_without_a_file_that_is_gone(pack, folder, a):
     exam = prepared(pack, folder)
     exam.file.unlink()

@@ -1,8 +1,11 @@
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
 
+from daemon.benchmark import system
+from daemon.trials import stacks
 from pipeline.measure.tally import Tally, by_kind, judge
 
 
@@ -18,13 +21,25 @@ def test_a_wrong_label_shows_as_a_silent_error_in_the_benchmark(tmp_path):
     answers[next(name for name in answers if name not in truths[0]["unclear"] and answers[name] == ["A"])] = ["Z"]
     (corpus / "truth.jsonl").write_text("\n".join(map(json.dumps, truths)))
 
-    title, _, *rows = gradebox("benchmark", corpus, "--plot", tmp_path / "plot.svg").stdout.splitlines()
+    lines = gradebox("benchmark", corpus, "--peers", "--plot", tmp_path / "plot.svg").stdout.splitlines()
 
+    title, _, *rows, marksense, amc = lines
+    assert "marksense" in marksense and "AMC-detect" in amc and "skipped: it" in amc
     assert "8 pages" in title and "CPU ms a page" in title and "MB" in title
     assert {row.split()[0]: row.split()[-1] for row in rows} == dict.fromkeys(
         ["letter", "number", "tests", "underline"], "0"
     ) | {"choice": "1"}
     assert "choice" in "".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
+
+
+def test_every_figure_of_the_system_is_measured(tmp_path, monkeypatch):
+    monkeypatch.setattr(stacks, "WRITERS", 1)
+    monkeypatch.setattr(system, "REPEATS", 2)
+    monkeypatch.setattr(system, "IDLE_SECONDS", 0.1)
+    figures = {what.strip(): text for what, text in system.measure(tmp_path, 16)}
+    assert re.fullmatch(r"\d+ pages a second, \d+% of grade's", figures["serve, two workers"])
+    worker, total = map(int, re.findall(r"\d+", figures["serve, peak memory"]))
+    assert 0 < 2 * worker < total
 
 
 def test_a_folder_that_is_no_corpus_set_is_refused(tmp_path):
