@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from daemon.folder import sync
+from daemon.disk import sync
 from daemon.reading import opened
 from daemon.workers import progress
 from pipeline.errors import ScanError

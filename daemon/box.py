@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import secrets
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Self
 
 from daemon import pdfium
+from daemon.appliance import identity
 from daemon.cluster import Cluster
 from daemon.config import Config
 from daemon.desk.errands import Errands
@@ -29,7 +31,7 @@ from daemon.stages.filing import Filing
 from daemon.stages.grouping import Grouping
 from daemon.stages.reading import Reading
 from daemon.stages.upkeep import Upkeep
-from daemon.store import events, exams, open_to_write
+from daemon.store import events, exams, open_to_write, pages
 from daemon.sync.uplink import Uplink, box_link
 from pipeline.errors import DataError
 
@@ -41,6 +43,8 @@ IDLE_SECONDS = 0.5
 REST_SECONDS = 2.0
 # A failure's alarm stays this long after the last one, since a try that will fail again takes a while to do so.
 ALARM_SECONDS = 5.0
+# The box itself replaces a worker that hangs. So many times that wait with nothing stored, and it is stuck.
+STUCK_HANGS = 15
 
 StartWorkers = Callable[[int, Sequence[Prepared], float], Executor]
 
@@ -50,9 +54,10 @@ class Box:
         self.config, self.health = config, Health()
         self.folder = DataFolder(config.data.absolute(), config.reserve_mb << 20)
         self._start_workers = start_workers
-        self._wakes: SimpleQueue[None] = SimpleQueue()  # unlike an Event, safe to use in a signal handler
+        self._wakes: SimpleQueue[None] = SimpleQueue()
         self.errands = Errands(self.wake)
         self._failed_at: dict[str, float] = {}
+        self._progress = (-1, 0.0)  # the database's count of changes, and since when it has stood
         self._executor: Executor | None = None
         self._cluster: Cluster | None = None
         self._stages: list[Stage] = []
@@ -82,7 +87,11 @@ class Box:
         self._sightings = Sightings(self.db)
         self._watcher = Watcher(config.inbox, config.poll_seconds, config.settle_seconds, self.wake)
         resources.enter_context(closing(self._watcher)).start()
-        if config.broker:
+        known = identity.recall(self.folder)
+        self.health.marks = (known.installation, secrets.token_hex(8))
+        if known.is_copy and self.folder.enrolment.exists():
+            self.health.alarm("copied", *identity.COPIED)
+        elif config.broker:
             link = resources.enter_context(closing(box_link(config, self.wake)))
             self._uplink = [Uplink(config, self.folder, self.db, self.health, link)]
         resources.callback(self._stop_stages)
@@ -104,6 +113,15 @@ class Box:
             self._wakes.get(timeout=0 if any(busy) else IDLE_SECONDS)
             while True:
                 self._wakes.get_nowait()
+
+    def is_getting_on(self) -> bool:
+        """A loop that turns is not enough: the inbox must be watched, and pages that wait must get read."""
+        changes, now = self.db.conn.total_changes, time.monotonic()
+        is_held_up = any(code.endswith("-failed") for code in self.health.alarms)  # it says so, and keeps trying
+        is_excused = is_held_up or not self.health.exams or self.config.cluster
+        if changes != self._progress[0] or is_excused or not pages.next_unread(self.db, 1):
+            self._progress = changes, now
+        return self._watcher.is_alive() and now - self._progress[1] < STUCK_HANGS * self.config.hang_seconds
 
     def _attempt(self, name: str, step: Callable[[], bool]) -> bool:
         code = f"{name}-failed"

@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import os
+import re
 import socket
 import ssl
 import tomllib
@@ -14,13 +15,13 @@ from urllib.parse import urlsplit
 import pydantic
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from daemon.folder import OWN_FOLDERS
+from daemon.folder import ENROLMENT, OWN_FOLDERS
 from daemon.workers import HANG_SECONDS, default_count
 from pipeline.errors import ConfigError
 from pipeline.pack import describe_invalid
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
-ENROLMENT = "enrolment.toml"
+PAGE_PORT = 8420
 PEM = "-----BEGIN"
 
 
@@ -30,6 +31,11 @@ class Address(NamedTuple):
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def secure(self) -> "Address":
+        """Where HTTPS is served beside it. Port 0 is any that is free."""
+        return Address(self.host, self.port and self.port + 1)
 
 
 def is_loopback(name: str | None) -> bool:
@@ -78,6 +84,21 @@ def device_name(name: str) -> str:
     return name
 
 
+def _key(text: object) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", str(text)):
+        raise ValueError("it must be 64 hex digits")
+    return str(text)
+
+
+def _secret(text: object) -> str:
+    if not (isinstance(text, str) and text.isprintable() and sum(map(str.isalnum, text)) >= 10):
+        raise ValueError("it must be one line with at least 10 letters or digits")
+    return text
+
+
+Secret = Annotated[pydantic.SecretStr, BeforeValidator(_secret)]
+
+
 class Connection(pydantic.BaseModel):
     """What a box and an office have in common. docs/settings.md explains each key."""
 
@@ -88,6 +109,9 @@ class Connection(pydantic.BaseModel):
     username: str | None = None
     password: pydantic.SecretStr | None = None
     ca: Annotated[str, BeforeValidator(_certificates)] | None = None
+    listen: Annotated[Address, BeforeValidator(_listen)] = Address("127.0.0.1", PAGE_PORT)
+    certificate: pydantic.SecretStr | None = None
+    admin_code: Secret | None = None
 
     def tls_context(self) -> ssl.SSLContext:
         """Checks the broker's certificate and name: against `ca` alone, or else against the system's authorities."""
@@ -113,7 +137,8 @@ class Config(Connection):
     )
     centre: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     cluster: str | None = None
-    listen: Annotated[Address, BeforeValidator(_listen)] = Address("127.0.0.1", 8420)
+    share_password: Secret | None = None
+    signing_key: Annotated[pydantic.SecretStr, BeforeValidator(_key)] | None = None
     workers: PositiveInt = Field(default_factory=default_count)
     poll_seconds: PositiveFloat = 2
     settle_seconds: NonNegativeFloat = 0.5
@@ -139,8 +164,11 @@ Settings = TypeVar("Settings", bound=Connection)
 
 
 def load_config(file: Path | None = None, **options: Any) -> Config:
-    values = _layered(file, options)
-    return _checked(Config, {"inbox": Path(str(values["data"]), "inbox")} | values)
+    return box_config(_layered(file, options))
+
+
+def box_config(values: Mapping[str, Any]) -> Config:
+    return _checked(Config, {"inbox": Path(str(values["data"]), "inbox"), **values})
 
 
 def load_office_config(file: Path | None = None, **options: Any) -> OfficeConfig:
@@ -150,12 +178,21 @@ def load_office_config(file: Path | None = None, **options: Any) -> OfficeConfig
     return config
 
 
-def _layered(file: Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
+def data_folder(file: Path | None = None, **options: Any) -> Path:
+    return Path(str(_given(file, options)["data"]))
+
+
+def _given(file: Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
     """Options that are None or empty were not given."""
     values = _read(file) if file else {}
     values |= {key: value for key, value in options.items() if value not in (None, ())}
     if "data" not in values:
         raise ConfigError("give a data folder, with --data or as `data` in the config file")
+    return values
+
+
+def _layered(file: Path | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    values = _given(file, options)
     enrolment = Path(str(values["data"]), ENROLMENT)
     return (_read(enrolment) if os.path.lexists(enrolment) else {}) | values
 
@@ -172,11 +209,17 @@ def as_toml(settings: Mapping[str, object]) -> str:
     return "".join(f"{key} = {json.dumps(value, default=str, ensure_ascii=False)}\n" for key, value in settings.items())
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_toml(file: Path) -> dict[str, Any]:
+    """Also as Notepad saves it, with a mark of its encoding."""
     try:
-        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        content = file.read_bytes()
+        return tomllib.loads(content.decode(json.detect_encoding(content)))
     except (OSError, ValueError) as error:
         raise ConfigError(f"{file}: {error}") from error
+
+
+def _read(file: Path) -> dict[str, Any]:
+    values = read_toml(file)
     return values | _paths_beside(file, values)
 
 

@@ -1,17 +1,19 @@
-"""The data folder: what lies where, who may use it, and how a file enters it so as to survive a power cut."""
+"""The data folder: what lies where, and who may use it."""
 
-import fcntl
-import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from daemon import disk
 from pipeline.errors import DataError
 
 OWN_FOLDERS = ("cache", "complete", "erroneous", "exams", "incomplete", "scans", "tmp")
+ENROLMENT = "enrolment.toml"
+# Held by the box or the office that runs on the folder.
+LOCK = "lock"
 # On a small disk, no more than this share is held in reserve.
 LARGEST_RESERVE = 0.1
 
@@ -33,6 +35,10 @@ class DataFolder:
     def cache(self) -> Path:
         return self.root / "cache"
 
+    @property
+    def enrolment(self) -> Path:
+        return self.root / ENROLMENT
+
     def scan(self, sha256: str) -> Path:
         return self.root / "scans" / sha256[:2] / sha256
 
@@ -45,16 +51,16 @@ class DataFolder:
 
     def room(self, share_of_reserve: float = 1) -> int:
         """Bytes that may still be written."""
-        disk = shutil.disk_usage(self.root)
-        return disk.free - int(share_of_reserve * min(self.reserve, LARGEST_RESERVE * disk.total))
+        usage = shutil.disk_usage(self.root)
+        return usage.free - int(share_of_reserve * min(self.reserve, LARGEST_RESERVE * usage.total))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Makes the folder and holds it. The kernel lets go when the process ends, however it ends."""
-        self.root.mkdir(mode=0o750, parents=True, exist_ok=True)
-        with (self.root / "lock").open("a") as lock:
+        """Makes the folder and holds it."""
+        self.root.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
+        with ExitStack() as held:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                held.enter_context(disk.locked(self.root / LOCK, wait=False))
             except BlockingIOError:
                 with suppress(OSError):
                     self._knock.touch()
@@ -62,7 +68,7 @@ class DataFolder:
             for name in OWN_FOLDERS:
                 (self.root / name).mkdir(0o700 if name == self.cache.name else 0o777, exist_ok=True)
             self.clear_scratch()
-            sync(self.root)
+            disk.sync(self.root)
             yield
 
     def was_knocked_at(self) -> bool:
@@ -78,18 +84,9 @@ class DataFolder:
         return self.root / "second-daemon"
 
 
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def is_in_use(root: Path) -> bool:
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def install(synced: Path, target: Path) -> None:
-    """Gives its final name to a file whose content is already on the disk."""
-    if not target.parent.is_dir():
-        target.parent.mkdir()
-        sync(target.parent.parent)
-    synced.replace(target)
-    sync(target.parent)
+        with disk.locked(root / LOCK, wait=False):
+            return False
+    except BlockingIOError:
+        return True

@@ -28,6 +28,7 @@ class Health:
     exams: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()  # in the inbox, and neither a scan nor known litter
     connected: bool = False
+    marks: tuple[str, ...] = ()  # random names of this installation and this run, by which the office tells twins apart
     turned_at: float | None = None
     packs: Mapping[str, Pack] = field(default_factory=dict)  # of every exam that the box has known
     unconfirmed_since: float | None = None  # since when the oldest result in the outbox has waited

@@ -46,3 +46,8 @@ def family(name: str) -> str:
 def printable(path: str | PurePath) -> str:
     """A name need not be valid text, but JSON and SQLite must."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def safe(text: str) -> str:
+    """Any text, as part of a file's name."""
+    return re.sub(r"[^\w-]", "-", text)[:100]

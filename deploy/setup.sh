@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 packages="python3 python3-venv libzbar0 tesseract-ocr mosquitto"
 project=.
 if [ "${1:-}" = test ]; then
-    packages="$packages chromium fonts-dejavu-core tesseract-ocr-srp"
+    packages="$packages chromium fonts-dejavu-core tesseract-ocr-srp samba smbclient systemd debootstrap iproute2"
     project=".[test]"
 fi
 

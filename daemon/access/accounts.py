@@ -1,11 +1,11 @@
 """Named accounts. They have a file of their own, so that a command can change them while a daemon runs."""
 
-import fcntl
+import hashlib
 import os
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -14,10 +14,11 @@ from pathlib import Path
 import pydantic
 from werkzeug.security import check_password_hash, generate_password_hash
 
-from daemon.folder import install, sync
+from daemon import disk
 from pipeline.errors import ConfigError, DataError
 
 SHORTEST_PASSWORD = 10
+ACCOUNTS, SPENT = "accounts.json", "spent-code-"
 _NAME = re.compile(r"\w[\w.@-]{0,63}")
 
 
@@ -42,7 +43,7 @@ _JSON = pydantic.TypeAdapter(list[Account])
 
 class Accounts:
     def __init__(self, data: Path) -> None:
-        self._file = data / "accounts.json"
+        self._file = data / ACCOUNTS
 
     def all(self) -> dict[str, Account]:
         try:
@@ -61,13 +62,9 @@ class Accounts:
     def put(self, name: str, password: str, role: Role | None = None) -> Account:
         """Adds an account or changes one. Without a role it keeps its own; the very first is an admin."""
         name = plain_name(name)
-        if not _NAME.fullmatch(name):
-            raise ConfigError("a name has 1 to 64 letters, digits, dots, dashes or @ signs, and no spaces")
-        if len(password) < SHORTEST_PASSWORD:
-            raise ConfigError(f"a password needs at least {SHORTEST_PASSWORD} characters")
         with self._changed() as accounts:
             role = role or (accounts[name].role if name in accounts else Role.OPERATOR if accounts else Role.ADMIN)
-            accounts[name] = Account(name, role, generate_password_hash(_composed(password)))
+            accounts[name] = _checked(name, password, role)
             return accounts[name]
 
     def remove(self, name: str) -> None:
@@ -75,31 +72,44 @@ class Accounts:
             if accounts.pop(plain_name(name), None) is None:
                 raise ConfigError(f"there is no account {name!r}")
 
+    def is_unspent(self, code: str) -> bool:
+        return not self._spent(code).exists()
+
+    def redeem(self, code: str, name: str, password: str) -> Account:
+        """Makes an admin, and spends the code."""
+        account = _checked(name, password, Role.ADMIN)
+        with self._changed() as accounts:
+            if not self.is_unspent(code):
+                raise ConfigError("the code has been used")
+            accounts[account.name] = account
+            self._write(accounts)  # first, or a power cut could leave neither code nor account
+            disk.write_private(self._spent(code), b"")
+        return account
+
+    def _spent(self, code: str) -> Path:
+        return self._file.with_name(SPENT + hashlib.sha256(code.encode()).hexdigest()[:16])
+
     @contextmanager
     def _changed(self) -> Iterator[dict[str, Account]]:
         try:
-            self._file.parent.mkdir(mode=0o750, parents=True, exist_ok=True)
-            folder = os.open(self._file.parent, os.O_RDONLY)
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX)
+            self._file.parent.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
+            with disk.locked(self._file.with_suffix(".lock")):
                 accounts = self.all()
                 yield accounts
-                write_private(self._file, _JSON.dump_json(list(accounts.values()), indent=1))
-            finally:
-                os.close(folder)
+                self._write(accounts)
         except OSError as error:
             raise DataError(f"{self._file} cannot be written: {error.strerror}") from error
 
+    def _write(self, accounts: dict[str, Account]) -> None:
+        disk.write_private(self._file, _JSON.dump_json(list(accounts.values()), indent=1))
 
-def write_private(path: Path, content: bytes) -> None:
-    """Whole or not at all, and for the folder's owner alone, even when root writes it."""
-    draft, owner = path.with_suffix(".new"), path.parent.stat()
-    draft.touch(mode=0o600)
-    draft.write_bytes(content)
-    with suppress(PermissionError):
-        os.chown(draft, owner.st_uid, owner.st_gid)
-    sync(draft)
-    install(draft, path)
+
+def _checked(name: str, password: str, role: Role) -> Account:
+    if not _NAME.fullmatch(plain_name(name)):
+        raise ConfigError("a name has 1 to 64 letters, digits, dots, dashes or @ signs, and no spaces")
+    if len(password) < SHORTEST_PASSWORD:
+        raise ConfigError(f"a password needs at least {SHORTEST_PASSWORD} characters")
+    return Account(plain_name(name), role, generate_password_hash(_composed(password)))
 
 
 def plain_name(name: str) -> str:

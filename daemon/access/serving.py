@@ -1,7 +1,6 @@
 """Serves an app over HTTP and, when other machines can reach it, over HTTPS on the next port."""
 
 import asyncio
-import datetime
 import logging
 import socket
 import ssl
@@ -12,15 +11,13 @@ from pathlib import Path
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import hypercorn.asyncio
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from flask import Flask
 from waitress.server import create_server
 from werkzeug.wsgi import ClosingIterator
 
-from daemon.access.accounts import write_private
-from daemon.config import Address, is_loopback
+from daemon.access import certificates
+from daemon.config import Address, Connection, is_loopback
+from daemon.disk import write_private
 from pipeline.errors import ConfigError
 from pipeline.limits import MAX_PACK_BYTES
 
@@ -28,15 +25,15 @@ log = logging.getLogger(__name__)
 
 # Enough that pictures, which wait their turn, never hold up a page.
 THREADS = 12
-# A box may not know the date, so its own certificate holds at any.
-VALID = datetime.datetime(2000, 1, 1), datetime.datetime(2100, 1, 1)
+CERTIFICATES = ("https.pem", "enrolled.pem", "self-signed.pem")
 
 
-def start(app: Flask, listen: Address, data: Path) -> Address:
+def start(app: Flask, config: Connection) -> Address:
     """Serves until the process ends, and returns where."""
+    listen = config.listen
     listener = _listener(listen)
     if not is_loopback(listen.host):
-        secure = start_https(app, Address(listen.host, listen.port and listen.port + 1), data)
+        secure = start_https(app, listen.secure, certificate(config))
         log.info("From other machines, sign in at https://%s/", secure)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = create_server(
@@ -46,10 +43,11 @@ def start(app: Flask, listen: Address, data: Path) -> Address:
     return Address(*listener.getsockname()[:2])
 
 
-def start_https(app: Flask, listen: Address, data: Path) -> Address:
+def start_https(app: Flask, listen: Address, pem: Path) -> Address:
     listener, config = _listener(listen), hypercorn.Config()
     address = Address(*listener.getsockname()[:2])
-    config.certfile = config.keyfile = str(_certificate(data))
+    config.certfile = config.keyfile = str(pem)
+    log.info("The certificate's SHA-256 fingerprint is %s.", certificates.fingerprint(pem.read_bytes()))
     config.bind, config.wsgi_max_body_size = [f"fd://{listener.detach()}"], MAX_PACK_BYTES
     config.alpn_protocols = ["http/1.1"]  # over HTTP/2 it joins cookies wrongly
     config.errorlog = logging.getLogger("hypercorn")
@@ -78,26 +76,20 @@ def _listener(listen: Address) -> socket.socket:
         raise ConfigError(f"listen: {listen} cannot be used: {getattr(error, 'strerror', error)}") from error
 
 
-def _certificate(data: Path) -> Path:
-    """The site's own, if it has put one there."""
-    path = data / "https.pem"
-    if not path.exists():
-        write_private(path, _self_signed(socket.gethostname()))
+def certificate(config: Connection) -> Path:
+    """The site's own, if it has put one there; else the enrolment's; else one that is self-signed."""
+    own, enrolled, self_signed = (config.data / name for name in CERTIFICATES)
+    if own.exists():
+        path = own
+    elif config.certificate:
+        path, content = enrolled, config.certificate.get_secret_value().encode()
+        if not path.exists() or path.read_bytes() != content:  # a box must start on a full disk too
+            write_private(path, content)
+    elif not (path := self_signed).exists():
+        host = socket.gethostname()
+        write_private(path, b"".join(certificates.for_server([host, f"{host}.local", "localhost"])))
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(path, password=b"")
     except OSError as error:
         raise ConfigError(f"{path} must hold a certificate and its key, as PEM without a password") from error
-    fingerprint = x509.load_pem_x509_certificate(path.read_bytes()).fingerprint(hashes.SHA256())
-    log.info("The certificate's SHA-256 fingerprint is %s.", fingerprint.hex(":").upper())
     return path
-
-
-def _self_signed(host: str) -> bytes:
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, host)])
-    names = x509.SubjectAlternativeName([x509.DNSName(each) for each in (host, f"{host}.local", "localhost")])
-    draft = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *VALID)
-    certificate = draft.add_extension(names, critical=False).sign(key, hashes.SHA256())
-    pem = serialization.Encoding.PEM
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return certificate.public_bytes(pem) + secret

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from daemon.cli._shared import data_option
+from daemon.disk import as_owner
 
 
 @click.group()
@@ -23,7 +24,8 @@ def set_account(data: Path, name: str, role: str | None) -> None:
         password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
     else:
         password = sys.stdin.readline().rstrip("\r\n")
-    account = Accounts(data).put(name, password, Role(role) if role else None)
+    with as_owner(data):
+        account = Accounts(data).put(name, password, Role(role) if role else None)
     click.echo(f"{account.name} can sign in as an {account.role}.")
 
 
@@ -34,7 +36,8 @@ def remove_account(data: Path, name: str) -> None:
     """Remove an account. What it did stays on record."""
     from daemon.access import Accounts
 
-    Accounts(data).remove(name)
+    with as_owner(data):
+        Accounts(data).remove(name)
 
 
 @command.command("list")

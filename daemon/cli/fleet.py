@@ -1,17 +1,21 @@
-import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from daemon.cli._shared import EXISTING, data_option, say
+from daemon.appliance import OFFICE_DATA
+from daemon.cli._shared import EXISTING, FILE, NEW_FILE, folder_option, say, user
+from daemon.disk import as_owner, new_file
 from pipeline.errors import ConfigError
 
 if TYPE_CHECKING:
     from daemon.office.broker import BrokerFolder
     from daemon.office.store import OfficeFolder
+    from daemon.store import Database
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+data_option = folder_option(OFFICE_DATA, "The office's folder.")
 to_option = click.option("--to", multiple=True, metavar="BOX", help="Only to this box. '*' is every box.")
 _ROW = "{:<20} {:<10} {:>8} {:>8} {:>7} {:>7}  {}"
 
@@ -27,6 +31,12 @@ def _office(data: Path) -> "OfficeFolder":
     return OfficeFolder(data)
 
 
+@contextmanager
+def _changed(data: Path, may_be_new: bool = False) -> Iterator["Database"]:
+    with as_owner(data), _office(data).change(may_be_new) as db:
+        yield db
+
+
 def _broker(data: Path) -> "BrokerFolder":
     from daemon.office.broker import BrokerFolder
 
@@ -38,10 +48,6 @@ def _reload(broker: "BrokerFolder") -> None:
         say("No running broker was told. If one runs, this holds only once it gets SIGHUP or is restarted.")
 
 
-def _user() -> str:
-    return f"{getpass.getuser()} (command line)"
-
-
 @command.command()
 @data_option
 @click.option("--host", "hosts", multiple=True, required=True, help="The name or address by which boxes reach it.")
@@ -50,22 +56,31 @@ def _user() -> str:
 def init(data: Path, hosts: tuple[str, ...], port: int, bind: str | None) -> None:
     """Set up Mosquitto with TLS and access rules."""
     broker = _broker(data)
-    broker.set_up(hosts, port, bind)
-    say("Start these two, or restart them:")
-    say(f"  mosquitto -c {broker.config}")
-    say(f"  gradebox office --data {data}")
+    with as_owner(data):
+        broker.set_up(hosts, port, bind)
+    say("Start the broker and the office, or restart them:")
+    if data == OFFICE_DATA:
+        say("  sudo systemctl enable gradebox-office && sudo systemctl restart gradebox-broker gradebox-office")
+    else:
+        say(f"  mosquitto -c {broker.config}")
+        say(f"  gradebox office --data {data}")
 
 
 @command.command()
 @data_option
 @click.option("--centre", help="The box's scan centre, as the roster names it.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="[default: BOX.toml]")
+@click.option("--address", "addresses", multiple=True, help="A fixed IP address, for its page's certificate.")
+@click.option("--out", type=NEW_FILE, help="[default: BOX.toml]")
 @click.argument("box")
-def enrol(data: Path, centre: str | None, out: Path | None, box: str) -> None:
+def enrol(data: Path, centre: str | None, addresses: tuple[str, ...], out: Path | None, box: str) -> None:
     """Give a box a credential, and write the file that its technician needs."""
+    from daemon.office.broker import check_box
+
     broker, out = _broker(data), out or Path(f"{box}.toml")
-    broker.enrol(_user(), box, centre, out)
-    say(f"Wrote {out}. Save it on the box as enrolment.toml in its data folder, and restart the box.")
+    check_box(box, centre, addresses)
+    with new_file(out) as file, as_owner(data):
+        broker.enrol(user(), box, centre, file, addresses)
+    say(f"Wrote {out}. It is a secret, for one box. The technician puts it on a USB stick and plugs that in.")
     _reload(broker)
 
 
@@ -75,7 +90,8 @@ def enrol(data: Path, centre: str | None, out: Path | None, box: str) -> None:
 def revoke(data: Path, box: str) -> None:
     """Shut a box out. What it has sent stays."""
     broker = _broker(data)
-    broker.revoke(_user(), box)
+    with as_owner(data):
+        broker.revoke(user(), box)
     say(f"Revoked {box}.")
     _reload(broker)
 
@@ -109,9 +125,9 @@ def publish(data: Path, to: tuple[str, ...], stand_in: tuple[Path, ...], pack: P
     from daemon.office.store import exams
     from pipeline.pack import load_pack
 
-    loaded = load_pack(pack)
-    with _office(data).change(may_be_new=True) as db:
-        exams.publish(db, _user(), loaded, [path.read_bytes() for path in stand_in], to)
+    loaded, blanks = load_pack(pack), [path.read_bytes() for path in stand_in]
+    with _changed(data, may_be_new=True) as db:
+        exams.publish(db, user(), loaded, blanks, to)
         say(f"{loaded.exam.id}: {exams.describe(db, loaded.exam.id)}")
 
 
@@ -125,8 +141,8 @@ def release(data: Path, to: tuple[str, ...], blank: bool, key: bool, exam: str) 
     """Let an exam's secrets go to its boxes."""
     from daemon.office.store import exams
 
-    with _office(data).change() as db:
-        exams.release(db, _user(), exam, exams.Released(blank, key), to)
+    with _changed(data) as db:
+        exams.release(db, user(), exam, exams.Released(blank, key), to)
         say(f"{exam}: {exams.describe(db, exam)}")
 
 
@@ -140,8 +156,9 @@ def amend(data: Path, exam: str, **tables: Path | None) -> None:
     """Replace an exam's key, grade bands or roster with a CSV or xlsx file."""
     from daemon.office.store import exams
 
-    with _office(data).change() as db:
-        exams.amend(db, _user(), exam, {name: path.read_bytes() for name, path in tables.items() if path})
+    contents = {name: path.read_bytes() for name, path in tables.items() if path}
+    with _changed(data) as db:
+        exams.amend(db, user(), exam, contents)
         say(f"{exam}: {exams.describe(db, exam)}")
 
 
@@ -153,8 +170,8 @@ def resend(data: Path, names: tuple[str, ...]) -> None:
     from daemon.office import settling
     from daemon.office.store import boxes
 
-    with _office(data).change() as db:
-        settling.ask_for_all(db, _user(), list(names) or boxes.names(db))
+    with _changed(data) as db:
+        settling.ask_for_all(db, user(), list(names) or boxes.names(db))
     say("Each box is asked as soon as it is online. `gradebox fleet status` shows how far they are.")
 
 
@@ -170,11 +187,25 @@ def settle(data: Path, spare: str | None, exam: str | None, undo: bool, box: str
 
     if [spare is not None, exam is not None, undo].count(True) != 1:
         raise ConfigError("give one of --keep, --all and --undo")
-    with _office(data).change() as db:
+    with _changed(data) as db:
         if spare is not None:
-            settled, left = settling.prefer(db, _user(), spare, box)
+            settled, left = settling.prefer(db, user(), spare, box)
             say(f"Settled {settled} candidates. {left} have tests that differ; compare those on the office's page.")
         elif exam is not None:
-            say(f"Set aside {settling.set_box_aside(db, _user(), box, exam)} tests.")
+            say(f"Set aside {settling.set_box_aside(db, user(), box, exam)} tests.")
         else:
-            say(f"Brought back {settling.bring_back(db, _user(), box)} tests.")
+            say(f"Brought back {settling.bring_back(db, user(), box)} tests.")
+
+
+@command.command("import")
+@data_option
+@click.option("--trust", metavar="KEY", help="Believe a box that is not enrolled, by the key that it shows.")
+@click.argument("file", metavar="ARCHIVE", type=click.File("rb"))
+def import_(data: Path, trust: str | None, file: BinaryIO) -> None:
+    """Check a box's archive of an exam, and take its results and scans."""
+    from daemon.office.importing import import_archive
+
+    with as_owner(data):
+        row = import_archive(_office(data), file, user(), trust)
+    say(f"The office holds the {row['tests']:,} tests of {row['exam']} from {row['device']}, with their scans.")
+    say(f"A box that is online learns that by itself. Tell one that is not the code {row['code']}")

@@ -3,11 +3,11 @@ from typing import Any
 
 import click
 
-from daemon.cli._shared import EXISTING, FOLDER
+from daemon.cli._shared import FOLDER, config_option
 
 
 @click.command()
-@click.option("--config", type=EXISTING, metavar="FILE", help="A TOML file of settings. Options override it.")
+@config_option
 @click.option("--data", type=FOLDER, metavar="DIR", help="Where the office keeps everything.")
 @click.option("--broker", metavar="mqtt[s]://HOST:PORT", help="[default: the one that `gradebox fleet init` set up]")
 @click.option("--listen", metavar="HOST:PORT", help="For the pages.  [default: 127.0.0.1:8430]")
@@ -16,4 +16,4 @@ def command(config: Path | None, **options: Any) -> None:
     from daemon.config import load_office_config
     from daemon.office.service import run_office
 
-    run_office(load_office_config(config, **options))
+    run_office(lambda: load_office_config(config, **options))

@@ -3,11 +3,11 @@ from typing import Any
 
 import click
 
-from daemon.cli._shared import EXISTING, FOLDER, cluster_option, workers_option
+from daemon.cli._shared import EXISTING, FOLDER, cluster_option, config_option, workers_option
 
 
 @click.command()
-@click.option("--config", type=EXISTING, metavar="FILE", help="A TOML file of settings. Options override it.")
+@config_option
 @click.option("--data", type=FOLDER, metavar="DIR", help="Where the box keeps everything.")
 @click.option("--inbox", type=FOLDER, metavar="DIR", help="Where the scanner writes.  [default: DATA/inbox]")
 @click.option("--exam", "exams", type=EXISTING, multiple=True, metavar="PACK", help="An exam pack.")
@@ -21,4 +21,4 @@ def command(config: Path | None, **options: Any) -> None:
     from daemon.config import load_config
     from daemon.service import serve
 
-    serve(load_config(config, **options))
+    serve(lambda: load_config(config, **options))

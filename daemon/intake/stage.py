@@ -6,7 +6,7 @@ from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from daemon.folder import install
+from daemon.disk import install
 from daemon.intake import ledger
 from daemon.intake.copying import Copy, Order, take
 from daemon.intake.removal import Removal

@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
 import pydantic
@@ -14,10 +14,21 @@ import pydantic
 from daemon.config import OfficeConfig, device_name
 from daemon.health import Health
 from daemon.office import receiving
-from daemon.office.store import OfficeFolder, boxes, exams, rejects
+from daemon.office.store import OfficeFolder, archives, boxes, exams, rejects
 from daemon.store import Database
 from daemon.sync.link import LARGEST_PACKET, Answered, Connected, Disconnected, Link, News, Received
-from daemon.sync.messages import OFFERS, PAYLOADS, Counts, Part, Request, Result, Status, Want, Withdrawal
+from daemon.sync.messages import (
+    CONFIRMATIONS,
+    OFFERS,
+    PAYLOADS,
+    Counts,
+    Part,
+    Request,
+    Result,
+    Status,
+    Want,
+    Withdrawal,
+)
 from daemon.sync.seals import Lineage
 from daemon.sync.topics import Down, Up, split, topic
 from pipeline.pack import describe_invalid
@@ -38,7 +49,7 @@ class _Contact:
     """A box that has been heard of since the office connected."""
 
     online: bool = False
-    offers: bytes | None = None  # as last sent
+    retained: dict[Down, bytes] = field(default_factory=dict)  # as last sent
     round: str | None = None  # as last asked for
     unsent: tuple[int | None, str | None] = (0, None)  # its outbox and its seal
     nudged: tuple[int | None, str | None] = (0, None)
@@ -80,7 +91,7 @@ class Collector:
             self._health.alarm("held-up", "The office cannot store what comes", detail)
             self._data_version = -1
             for contact in self._contacts.values():  # no answer of this turn goes out
-                contact.offers = contact.round = None
+                contact.retained, contact.round = {}, None
         else:
             if news:
                 self._health.clear("held-up")
@@ -89,6 +100,10 @@ class Collector:
         self._receipts.clear()
         if self._health.connected or self._health.alarms:  # until then, a result would go unheard
             self._health.turned_at = time.monotonic()
+
+    def is_getting_on(self) -> bool:
+        """Every turn takes all that has come."""
+        return True
 
     def _is_message(self, news: News) -> bool:
         """Deals with all other news."""
@@ -155,10 +170,12 @@ class Collector:
                 boxes.take_status(self._db, device, message)
                 is_back, contact.online = message.online and not contact.online, message.online
                 if is_back:
-                    contact.offers = None
+                    contact.retained = {}
                     self._offer(device)
-                    if received.retained:  # it was there before the office, and may have sent to nobody
-                        self._request(device)
+                # One that was there before the office may have sent to nobody.
+                is_untold = boxes.has_twins(self._db, device) and "twin" not in message.alarms
+                if (is_back and received.retained) or (message.online and is_untold):
+                    self._request(device)
             case Counts():
                 boxes.take_counts(self._db, device, message)
                 if not received.retained:
@@ -182,13 +199,18 @@ class Collector:
 
     def _request(self, device: str) -> None:
         name = self._contacts[device].round = boxes.open_round(self._db, device)
-        self._answers.append((device, Down.REQUESTS, Request(round=name).model_dump_json()))
+        request = Request(round=name, twin=boxes.has_twins(self._db, device))
+        self._answers.append((device, Down.REQUESTS, request.model_dump_json()))
 
     def _offer(self, device: str) -> None:
-        offers, contact = OFFERS.dump_json(exams.offers(self._db, device)), self._contacts[device]
-        if offers != contact.offers:
-            contact.offers = offers
-            self._answers.append((device, Down.OFFERS, offers))
+        retained = self._contacts[device].retained
+        for subject, payload in (
+            (Down.OFFERS, OFFERS.dump_json(exams.offers(self._db, device))),
+            (Down.ARCHIVES, CONFIRMATIONS.dump_json(archives.confirmations(self._db, device))),
+        ):
+            if payload != retained.get(subject):
+                retained[subject] = payload
+                self._answers.append((device, subject, payload))
 
     def _answer(self) -> None:
         """Receipts go last: a box should learn that the office is ahead before it takes a result for settled."""
@@ -200,4 +222,4 @@ class Collector:
         for device, subject, payload in self._answers:
             # In a flood, waiting for the broker's word on each receipt would delay them until boxes send again.
             qos = 0 if subject is Down.RECEIPTS else 1
-            self._link.publish(topic(device, subject), payload, retain=subject is Down.OFFERS, qos=qos)
+            self._link.publish(topic(device, subject), payload, retain=subject in (Down.OFFERS, Down.ARCHIVES), qos=qos)

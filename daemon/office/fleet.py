@@ -32,6 +32,7 @@ class BoxView:
     counts: Counts | None
     sealed: bool  # its seal and the office's are the same
     asked: bool
+    twins: bool
     tallies: Counter[str] = field(default_factory=Counter)  # by status: what the office holds of what the box has
     exams: set[str] = field(default_factory=set)  # in which it has tests
     forgotten: int = 0
@@ -61,6 +62,8 @@ class BoxView:
     def agreement(self) -> str:
         if self.counts is None:
             return "no word yet"
+        if self.twins and self.contact != "revoked":
+            return "two boxes"
         if self.asked and self.contact != "revoked":
             return "asked for all"
         if self.sealed:
@@ -133,6 +136,9 @@ class Fleet:
     def verdict(self) -> Verdict:
         if not self.active:
             return Verdict("warning", "No box yet", "A box shows here once it is enrolled, or has connected.")
+        if twins := [box.device for box in self.active if box.twins]:
+            advice = "One may hide the other's results. Revoke the name, and enrol each machine anew."
+            return Verdict("bad", f"Two boxes have the name {', '.join(twins)}", advice)
         if doubts := self.duplicates + self.conflicts:
             return Verdict(
                 "warning", f"Cases to settle: {doubts:,}", "Their results are provisional until someone decides."
@@ -183,7 +189,8 @@ def _box(row: dict[str, Any]) -> BoxView:
     status = row["status"] and Status.model_validate_json(row["status"])
     counts = row["counts"] and Counts.model_validate_json(row["counts"])
     sealed = bool(counts) and counts.seal == written(row["seal"])
-    return BoxView(row["device"], row["centre"], _contact(row), row["seen"], status, counts, sealed, bool(row["round"]))
+    asked, twins = bool(row["round"]), bool(row["twins"])
+    return BoxView(row["device"], row["centre"], _contact(row), row["seen"], status, counts, sealed, asked, twins)
 
 
 def _contact(row: dict[str, Any]) -> str:

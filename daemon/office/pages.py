@@ -12,11 +12,12 @@ from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
 from daemon import access, pdfium
+from daemon.config import Connection
 from daemon.editor import Editor
 from daemon.health import Health
-from daemon.office import settling
+from daemon.office import appeals, settling
 from daemon.office.fleet import Verdict, fleet
-from daemon.office.store import OfficeFolder, boxes, candidates, exams, rejects, tests
+from daemon.office.store import OfficeFolder, archives, boxes, candidates, exams, rejects, tests
 from daemon.reports import pages as reports
 from daemon.store import Database
 from daemon.sync.reporting import VERSION
@@ -27,17 +28,19 @@ from pipeline.reports.marking import text_of
 from pipeline.reports.sheets import write_csv
 
 ROWS = 100
-# The box's pages, whose style sheets and scripts these share.
+# The box's pages, whose style sheets, scripts and macros these share.
 WEB = Path(__file__).parents[1] / "web"
 
 
-def create_app(folder: OfficeFolder, health: Health) -> Flask:
-    app = Flask(__name__, static_folder=WEB / "static")
+def create_app(config: Connection, health: Health) -> Flask:
+    folder = OfficeFolder(config.data.absolute())
+    app = Flask(__name__, static_folder=WEB / "static", template_folder=WEB / "templates")
     app.config["MAX_CONTENT_LENGTH"] = MAX_PACK_BYTES
-    access.install(app, folder.root, own_csrf=["editor"])
+    access.install(app, config, own_csrf=["editor"])
     app.register_blueprint(_views(folder, health))
     app.register_blueprint(_deeds(folder))
     app.register_blueprint(reports.blueprint(folder.root, "office/base.html"))
+    appeals.mount(app, folder)
     editor = Editor().blueprint()
     editor.before_request(access.require_admin)
     app.register_blueprint(editor, url_prefix="/editor")
@@ -57,7 +60,7 @@ def create_app(folder: OfficeFolder, health: Health) -> Flask:
 
 
 def _views(folder: OfficeFolder, health: Health) -> Blueprint:
-    pages = Blueprint("office", __name__, "static", "/office")
+    pages = Blueprint("office", __name__, "static", "/office", "templates")
 
     @contextmanager
     def snapshot() -> Iterator[Database]:
@@ -79,8 +82,11 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
             found = next((box for box in fleet(db).boxes if box.device == device), None) or abort(404, "No such box.")
             query = "indexed by tests_overridden where device = ? and overrides != '[]' order by serial desc limit ?"
             overridden = tests.select(db, query, [device, ROWS])
-            lost = tests.select(db, "where device = ? and forgotten and status != 'withdrawn' limit ?", [device, ROWS])
-        return render_template("office/box.html", box=found, overridden=overridden, forgotten=lost)
+            query = """
+                where device = ?1 and forgotten and status != 'withdrawn'
+                    and id not in (select test from archived where device = ?1) limit ?2"""
+            lost, shelved = tests.select(db, query, [device, ROWS]), archives.select(db, "device", device)
+        return render_template("office/box.html", box=found, overridden=overridden, forgotten=lost, archives=shelved)
 
     @pages.get("/exam")
     def exam() -> str:
@@ -98,6 +104,7 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
                 has_key=bool(exams.files(db, name, ["key.csv"])),
                 deliveries=[(box, o) for box in whole.active for o in exams.offers(db, box.device) if o.exam == name],
                 boxes=whole.active,
+                archives=archives.select(db, "exam", name),
             )
 
     @pages.get("/exam/roster.csv")

@@ -118,6 +118,7 @@ def ask_for_all(db: Database, by: str, devices: list[str]) -> None:
     for device in devices:
         boxes.require(db, device)
         boxes.ask_for_all(db, device)
+        boxes.forget_twins(db, device)  # if there still are two, they are noticed again
     record(db, by, f"Asked {len(devices)} boxes for all their results again.")
 
 

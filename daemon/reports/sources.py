@@ -16,6 +16,7 @@ from pipeline.errors import ConfigError
 from pipeline.reports import rows
 from pipeline.reports.marking import RUBRIC_FILES, Marked, Rubric, hold_back
 from pipeline.reports.sheets import WRITERS
+from pipeline.results import Result
 
 DUPLICATE = {
     "code": "duplicate-in-fleet",
@@ -76,18 +77,25 @@ class _Box(Source):
         return dict(self._db.execute(query, [exam]))
 
 
-class _Office(Source):
+class OfficeSource(Source):
     def exams(self) -> dict[str, int]:
         query = "select exam, sum(tests) from tallies where exam != '' and not aside group by exam having sum(tests)"
         return dict(self._db.execute(query))
 
     def marked(self, exam: str | None = None) -> Iterator[Marked]:
+        return self._marked(f"status != :gone and not aside {_which(exam)}", {"gone": WITHDRAWN, "exam": exam})
+
+    def one(self, serial: int) -> Result:
+        """Also if it is withdrawn or set aside."""
+        return next(self._marked("serial = :serial", {"serial": serial})).result
+
+    def _marked(self, which: str, values: dict[str, object]) -> Iterator[Marked]:
         keys = dict(self._db.execute("select id, key_version from exams"))
         twice = set(self._db.execute("select exam, candidate from candidates where tests > 1"))
         query = f"""
             select tests.device, exam, candidate, conflict, body from tests join revisions on revisions.id = current
-            where status != :gone and not aside {_which(exam)}"""
-        for device, own, candidate, conflict, body in self._db.execute(query, {"gone": WITHDRAWN, "exam": exam}):
+            where {which}"""
+        for device, own, candidate, conflict, body in self._db.execute(query, values):
             result = from_json(body)
             result["device"] = device
             if (own, candidate) in twice:
@@ -107,4 +115,4 @@ def open_source(data: Path) -> Iterator[Source]:
     office = OfficeFolder(data)
     is_office = office.database.exists()
     with office.read() if is_office else open_to_read(DataFolder(data).database) as db, db.atomic():
-        yield _Office(db) if is_office else _Box(db)
+        yield OfficeSource(db) if is_office else _Box(db)

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from pathlib import Path, PurePath
 
 from daemon.binding import write_tiff
-from daemon.folder import install
+from daemon.disk import install
 from daemon.reading import STRIKES, UNDECODED
 from daemon.stages import Context
 from daemon.store import Database, events, files, scans

@@ -18,6 +18,10 @@ class Kind(StrEnum):
     BATCH = "batch"
     AMEND = "amend"
     CLOSE = "close"
+    PURGE = "purge"
+
+
+OF_AN_EXAM = (Kind.AMEND, Kind.CLOSE, Kind.PURGE)
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Action:
     @property
     def can_be_undone(self) -> bool:
         """A batch is simply edited again."""
-        return self.undone_by is None and self.kind != Kind.BATCH
+        return self.undone_by is None and self.kind not in (Kind.BATCH, Kind.PURGE)
 
     @property
     def is_an_admins(self) -> bool:
@@ -95,7 +99,7 @@ def of_test(db: Database, test: str) -> list[Action]:
 
 
 def of_exam(db: Database, exam: str) -> list[Action]:
-    return _select(db, "where kind in (?, ?) and exam = ? order by id desc", Kind.AMEND, Kind.CLOSE, exam)
+    return _select(db, "where kind in (?, ?, ?) and exam = ? order by id desc", *OF_AN_EXAM, exam)
 
 
 def on_pages(db: Database, column: str, value: object) -> dict[Position, list[Decision]]:

@@ -21,7 +21,7 @@ def load(db: Database, booklets: Mapping[str, Booklet]) -> None:
             pages.read_unplaced_again(db)
         row = {"id": exam, "version": booklet.pack.version, "loaded": True}
         db.table("exams").upsert(row | {"optional_pages": json.dumps(sorted(booklet.optional_pages))}, pk="id")
-        if _files(db, exam) != booklet.pack.files:
+        if files(db, exam) != booklet.pack.files:
             _replace_files(db, exam, booklet.pack.files)
             if same_form:  # a new key or roster
                 db.execute("update tests set stale = 1 where exam = ? and status != 'withdrawn'", [exam])
@@ -30,13 +30,13 @@ def load(db: Database, booklets: Mapping[str, Booklet]) -> None:
 def retired(db: Database) -> dict[str, Booklet]:
     """The exams that are no longer loaded."""
     rows = db.execute("select id, optional_pages from exams where not loaded").fetchall()
-    return {exam: Booklet(parse_pack(_files(db, exam)), frozenset(json.loads(optional))) for exam, optional in rows}
+    return {exam: Booklet(parse_pack(files(db, exam)), frozenset(json.loads(optional))) for exam, optional in rows}
 
 
-def _files(db: Database, exam: str) -> dict[str, bytes]:
+def files(db: Database, exam: str) -> dict[str, bytes]:
     return dict(db.execute("select name, content from exam_files where exam = ?", [exam]))
 
 
-def _replace_files(db: Database, exam: str, files: Mapping[str, bytes]) -> None:
+def _replace_files(db: Database, exam: str, contents: Mapping[str, bytes]) -> None:
     db.execute("delete from exam_files where exam = ?", [exam])
-    db.conn.executemany("insert into exam_files values (?, ?, ?)", [(exam, *file) for file in files.items()])
+    db.conn.executemany("insert into exam_files values (?, ?, ?)", [(exam, *file) for file in contents.items()])

@@ -16,6 +16,7 @@ class State(StrEnum):
     REPEAT = "repeat"  # brings no page that the box lacks
     UNREADABLE = "unreadable"
     GONE = "gone"  # vanished before it was whole
+    PURGED = "purged"  # only keeps its neighbours apart
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ def latest_at(db: Database, path: bytes) -> ScanRow | None:
 def latest_copied(db: Database, path: bytes, inode: str) -> ScanRow | None:
     """What the box last took from this file, under this name or, if it was renamed, another."""
     return _first(db, "where (path = ? or inode = ?) and +sha256 is not null order by id desc", [path, inode])
+
+
+def latest_read(db: Database) -> ScanRow | None:
+    done = "+state in ('whole', 'unreadable') and id not in (select scan from unread)"
+    return _first(db, f"where {done} order by id desc", [])
 
 
 def with_content(db: Database, sha256: str) -> list[ScanRow]:

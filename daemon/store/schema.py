@@ -2,7 +2,7 @@
 
 from sqlite_utils import Database, Migrations
 
-VERSION = 3
+VERSION = 4
 
 migrations = Migrations("gradebox")
 
@@ -225,4 +225,17 @@ def peoples_work(db: Database) -> None:
         update tests set stale = 1 where status != 'withdrawn';
 
         pragma user_version = 3;
+    """)
+
+
+@migrations()
+def archiving(db: Database) -> None:
+    db.executescript("""
+        create table confirmations (        -- of archives that the office has imported
+            exam text not null,
+            code text not null,             -- follows from all that the archive held
+            primary key (exam, code)
+        ) without rowid;
+
+        pragma user_version = 4;
     """)

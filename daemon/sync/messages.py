@@ -107,6 +107,7 @@ class Status(Message):
     online: bool
     version: str | None = None
     centre: Name | None = None
+    marks: list[Name] = Field([], max_length=8, description="Random names. One box never returns to an earlier one")
     exams: list[str] = []
     alarms: list[str] = []
     backlog: dict[str, Count] = {}
@@ -119,12 +120,20 @@ class Request(Message):
     """Asks for fresh counts, and for every result that has no receipt."""
 
     round: Name | None = Field(None, description="With a name that is new to the box: for all other results too")
+    twin: bool = Field(False, description="The office hears two machines under this box's name")
 
 
 class Offer(Message):
     exam: Name
     sha256: Sha256
     size: Count
+
+
+class Confirmation(Message):
+    """The office has imported an archive of this exam."""
+
+    exam: Name
+    code: Name
 
 
 class Want(Message):
@@ -147,6 +156,7 @@ RESULT: TypeAdapter[Result | Withdrawal] = TypeAdapter(
 )
 RECEIPTS = TypeAdapter(list[Receipt])
 OFFERS = TypeAdapter(list[Offer])
+CONFIRMATIONS = TypeAdapter(list[Confirmation])
 
 PAYLOADS: dict[str, TypeAdapter[Any]] = {
     Up.RESULTS: RESULT,
@@ -158,6 +168,7 @@ PAYLOADS: dict[str, TypeAdapter[Any]] = {
     Down.AHEAD: RESULT,
     Down.OFFERS: OFFERS,
     Down.PARTS: TypeAdapter(Part),
+    Down.ARCHIVES: CONFIRMATIONS,
 }
 
 

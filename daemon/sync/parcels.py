@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from daemon import pdfium
-from daemon.folder import DataFolder, install, sync
+from daemon.disk import install, sync
+from daemon.folder import DataFolder
 from daemon.health import Health
 from daemon.sync.messages import Offer, Part, Want
 from pipeline.errors import PackError

@@ -9,7 +9,7 @@ from typing import Any
 from daemon.config import Config
 from daemon.folder import DataFolder
 from daemon.health import Health
-from daemon.store import Database, actions, answers, outbox, tests
+from daemon.store import Database, actions, answers, holdings, outbox, tests
 from daemon.store.backlog import backlog
 from daemon.sync.parcels import Parcels
 from daemon.sync.seals import written
@@ -22,13 +22,18 @@ PAUSE_SECONDS, HEARTBEAT_SECONDS = 0.5, 30
 ROOM_STEP = 16 << 20
 
 
+def counts(db: Database, seal: int) -> dict[str, Any]:
+    waiting = {"outbox": outbox.size(db), "open_reviews": answers.count_waiting(db, answers.REVIEWS)}
+    return tests.counts(db) | waiting | {"seal": written(seal), "closed": actions.closings(db)}
+
+
 class Reporter:
     def __init__(self, config: Config, folder: DataFolder, db: Database, health: Health, parcels: Parcels) -> None:
         self._config, self._folder, self._db, self._health, self._parcels = config, folder, db, health, parcels
         self.round: str | None = None
         self._sent: dict[Up, tuple[str, float]] = {}  # what, and when
         self._looked_at = float("-inf")
-        self._seal = self._sealed_up_to = 0
+        self._seal = self._sealed_up_to = self._purges = 0
         self._counted: tuple[int, dict[str, Any]] = (-1, {})  # the connection's count of changes, and the counts then
 
     def repeat(self) -> None:
@@ -48,12 +53,12 @@ class Reporter:
     def _counts(self) -> dict[str, Any]:
         db = self._db
         if db.conn.total_changes != self._counted[0]:
+            if (purges := holdings.count_purges(db)) != self._purges:
+                self._purges, self._seal, self._sealed_up_to = purges, 0, 0
             newest = tests.newest_result(db)
             self._seal ^= outbox.seal_change(db, self._sealed_up_to, newest)
             self._sealed_up_to = newest
-            counts = tests.counts(db) | {"outbox": outbox.size(db), "seal": written(self._seal)}
-            counts |= {"open_reviews": answers.count_waiting(db, answers.REVIEWS), "closed": actions.closings(db)}
-            self._counted = db.conn.total_changes, counts
+            self._counted = db.conn.total_changes, counts(db, self._seal)
         return self._counted[1]
 
     def _status(self) -> dict[str, Any]:
@@ -61,6 +66,7 @@ class Reporter:
             "online": True,
             "version": VERSION,
             "centre": self._config.centre,
+            "marks": self._health.marks,
             "exams": self._health.exams,
             "alarms": sorted(self._health.alarms),
             "backlog": backlog(self._db),

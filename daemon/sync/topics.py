@@ -21,6 +21,7 @@ class Down(StrEnum):
     AHEAD = "ahead"
     OFFERS = "offers"
     PARTS = "parts"
+    ARCHIVES = "archives"
 
 
 def topic(device: str, subject: Up | Down) -> str:

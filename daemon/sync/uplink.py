@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 import pydantic
 
+from daemon.appliance import identity
 from daemon.config import Config
 from daemon.folder import DataFolder
 from daemon.health import Health
-from daemon.store import Database, outbox, tests
+from daemon.store import Database, holdings, outbox, tests
 from daemon.sync.link import LARGEST_PACKET, Answered, Connected, Disconnected, Link, News, Received
 from daemon.sync.messages import PAYLOADS
 from daemon.sync.parcels import Parcels
@@ -35,6 +36,7 @@ def box_link(config: Config, wake: Callable[[], None]) -> Link:
 class Uplink:
     def __init__(self, config: Config, folder: DataFolder, db: Database, health: Health, link: Link) -> None:
         self._config, self._db, self._health, self._link = config, db, health, link
+        self._folder = folder
         self._parcels = Parcels(folder, health, lambda want: self._publish(Up.WANTS, want.model_dump_json()))
         self._reporter = Reporter(config, folder, db, health, self._parcels)
         self._largest_packet = LARGEST_PACKET
@@ -107,6 +109,7 @@ class Uplink:
                     self._backoff = 1  # the office is there
                     self._next_round = min(self._next_round, time.monotonic() + self._config.resend_seconds)
             case Down.REQUESTS:
+                self._note_twin(message.twin)
                 if message.round not in (None, self._reporter.round):
                     log.info("The office asks for every result again.")
                     outbox.refill(self._db)
@@ -118,6 +121,16 @@ class Uplink:
                 self._parcels.take_offers(message)
             case Down.PARTS:
                 self._parcels.take_part(message)
+            case Down.ARCHIVES:
+                for confirmation in message:
+                    holdings.confirm(self._db, confirmation.exam, confirmation.code)
+
+    def _note_twin(self, has_twin: bool) -> None:
+        identity.note_twin(self._folder, has_twin)
+        if has_twin:
+            self._health.alarm("twin", *identity.TWIN)
+        else:
+            self._health.clear("twin")
 
     def _send_results(self) -> bool:
         before = self._sent, self._resent

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from daemon.disk import new_file
 from daemon.office.broker import BrokerFolder
 from daemon.office.fleet import Fleet, fleet
 from daemon.office.store import OfficeFolder
@@ -21,7 +22,8 @@ class FleetBroker(Broker):
     def enrol(self, device: str, data: Path, centre: str | None = None) -> None:
         """Puts the enrolment into the box's data folder, as its technician would."""
         data.mkdir(parents=True, exist_ok=True)
-        self.folder.enrol("trial", device, centre, data / "enrolment.toml")
+        with new_file(data / "enrolment.toml") as file:
+            self.folder.enrol("trial", device, centre, file)
         self.folder.reload()
 
 

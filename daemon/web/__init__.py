@@ -10,10 +10,25 @@ from werkzeug.exceptions import HTTPException
 from daemon import access
 from daemon.box import Box
 from daemon.desk import OvertakenError
+from daemon.exhibits import pages as exhibits
 from daemon.reports import pages as reports
 from daemon.store import actions, answers, papers
-from daemon.web import accounts, batches, exams, gallery, history, pictures, repair, review, site, status, tests, zoning
-from pipeline.annotation import figure, spelt
+from daemon.sync.reporting import VERSION
+from daemon.web import (
+    accounts,
+    archiving,
+    batches,
+    exams,
+    gallery,
+    history,
+    repair,
+    review,
+    scanner,
+    site,
+    status,
+    tests,
+    zoning,
+)
 from pipeline.errors import GradeboxError
 from pipeline.limits import MAX_PACK_BYTES
 
@@ -25,14 +40,15 @@ def create_app(box: Box) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_PACK_BYTES
     app.extensions["box"] = box
-    access.install(app, box.folder.root, own_csrf=["editor"])
-    for module in (accounts, batches, exams, gallery, history, pictures, repair, review, status, tests):
+    access.install(app, box.config, own_csrf=["editor"])
+    for module in (accounts, archiving, batches, exams, gallery, history, repair, review, scanner, status, tests):
         app.register_blueprint(module.pages)
     app.register_blueprint(reports.blueprint(box.folder.root, "base.html"))
+    app.register_blueprint(exhibits.blueprint(site.exhibit))
     zoning.mount(app)
     app.teardown_request(site.let_go)
     app.context_processor(_frame)
-    app.jinja_env.filters.update(figure=figure, spelt=spelt, label=papers.label)
+    app.jinja_env.filters.update(label=papers.label)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     for error in (GradeboxError, HTTPException, sqlite3.OperationalError):
         app.register_error_handler(error, _refusal)
@@ -41,7 +57,7 @@ def create_app(box: Box) -> Flask:
 
 def _frame() -> dict[str, Any]:
     """What every page shows round its content."""
-    frame: dict[str, Any] = {"device": site.box().config.device, "version": status.VERSION}
+    frame: dict[str, Any] = {"device": site.box().config.device, "version": VERSION}
     if access.account() and not g.get("has_failed"):
         db = site.db()
         frame["waiting"] = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from flask import Blueprint, abort, redirect, render_template, request, send_file, url_for
 from werkzeug import Response
 
-from daemon import access, pdfium
+from daemon import access, exhibits, pdfium
 from daemon.desk import RefusedError, exams
 from daemon.store import actions, answers, batches
 from daemon.store.backlog import backlog
@@ -88,7 +88,7 @@ def upload() -> Response:
         with pdfium.lock:
             new = parse_pack({**old.files, table: as_csv(table, file.read(), TABLES[table])})
         if table == "key.csv":
-            check_key_words(new, site.words, table)
+            check_key_words(new, exhibits.words, table)
     except PackError as error:
         raise RefusedError(f"{name}: {str(error).removeprefix(f'{table}: ')}. Nothing was changed.") from error
     for stale in list(_uploads)[: 1 - UPLOADS_KEPT]:

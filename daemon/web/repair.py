@@ -11,10 +11,10 @@ from werkzeug import Response
 from werkzeug.datastructures import MultiDict
 
 from daemon.desk import Desk, RefusedError, repairs
+from daemon.exhibits import token
 from daemon.store import papers
 from daemon.store.papers import Paper
 from daemon.web import site
-from daemon.web.pictures import token
 from pipeline.assembly import Position
 from pipeline.candidate import identify
 from pipeline.pack import Pack

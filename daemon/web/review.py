@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import pydantic
 from flask import Blueprint, abort, render_template, request, url_for
 
+from daemon import exhibits
 from daemon.desk import marking
+from daemon.exhibits import token
 from daemon.store import answers
 from daemon.store.answers import Place
 from daemon.store.papers import Paper
 from daemon.web import site
-from daemon.web.pictures import token
 from pipeline.annotation import figure
 from pipeline.assembly import Page
 from pipeline.exam import ChoiceField, EssayField, Field, LetterField, UnderlineField
@@ -118,7 +119,7 @@ def settle() -> Json:
     field, where = site.field(exam, told.field), (told.test, told.field, told.seen)
     if isinstance(field, EssayField):
         return {"action": site.run(lambda desk: marking.mark(desk, *where, str(told.value), told.comment))}
-    words = [word.name for word in site.words(site.pack(exam), field)] if isinstance(field, UnderlineField) else []
+    words = [word.name for word in exhibits.words(site.pack(exam), field)] if isinstance(field, UnderlineField) else []
     return {"action": site.run(lambda desk: marking.answer(desk, *where, told.value, words))}
 
 
@@ -156,7 +157,7 @@ def _item(place: Place) -> Json:
                 "many": field.select == "many",
             }
         case UnderlineField():
-            item |= {"options": [(word.name, word.box) for word in site.words(pack, field)], "many": True}
+            item |= {"options": [(word.name, word.box) for word in exhibits.words(pack, field)], "many": True}
         case LetterField():
             item["options"] = [(letter, None) for letter in field.letters]
         case EssayField():

@@ -7,20 +7,18 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from flask import abort, current_app, g, redirect, request, url_for
 from werkzeug import Response
 
-from daemon import access, pdfium
+from daemon import access
 from daemon.box import Box
 from daemon.desk import Desk
+from daemon.exhibits import Exhibit
 from daemon.store import Database, open_to_read, papers
 from daemon.store.papers import Paper
-from pipeline.exam import Field, UnderlineField
+from pipeline.exam import Field
 from pipeline.pack import Pack
-from pipeline.readers.words import Word, words_of
 
 T = TypeVar("T")
 
 LARGEST_NUMBER = 2**62  # within what SQLite takes
-
-_words: dict[tuple[str, str], list[Word]] = {}  # Tesseract takes its time
 
 
 def box() -> Box:
@@ -68,19 +66,16 @@ def paper(test: str) -> Paper:
     return papers.get(db(), test) or abort(404, "There is no such test.")
 
 
+def exhibit(test: str) -> Exhibit:
+    return Exhibit(test, paper(test), box().health.packs, db(), box().folder)
+
+
 def pack(exam: str | None) -> Pack:
     return box().health.packs.get(exam or "") or abort(404, "The box knows no such exam.")
 
 
 def field(exam: str | None, name: str) -> Field:
     return pack(exam).exam.field_by_id.get(name) or abort(404, "The exam has no such field.")
-
-
-def words(of: Pack, passage: UnderlineField) -> list[Word]:
-    if (of.version, passage.id) not in _words:
-        with pdfium.lock:
-            _words[of.version, passage.id] = words_of(of, passage)
-    return _words[of.version, passage.id]
 
 
 def await_exams() -> None:

@@ -2,18 +2,17 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from flask import Blueprint, render_template
 
 from daemon import access
 from daemon.names import printable
-from daemon.store import actions, answers, batches, events, outbox, papers, tests
+from daemon.store import actions, answers, batches, events, outbox, papers, room, tests
 from daemon.store.backlog import backlog
+from daemon.sync.reporting import VERSION
 from daemon.web import site
 
-VERSION = version("gradebox")
 ROWS = 8
 # Dirt may miss one booklet, so the glass counts as clean only after this many without a streak.
 CLEAN_AFTER = 2
@@ -59,6 +58,7 @@ def status() -> dict[str, Any]:
         "broker": "none" if box.config.broker is None else "connected" if health.connected else "unreachable",
         "safe_to_switch_off": health.at_work and not any(work.values()) and not (box.config.broker and unsent),
         "room_bytes": max(0, box.folder.room()),
+        "room_booklets": room.booklets(db, box.folder, [health.packs[exam] for exam in health.exams]),
         "skipped": len(health.skipped),
         "alarms": [{"code": code, "title": alarm.title} for code, alarm in health.alarms.items()],
     }
@@ -110,6 +110,9 @@ def verdicts(now: Mapping[str, Any], streaked: bool, silence: float, uneven: int
     if count := now["open"]["repairs"]:
         headline = "1 test needs a look" if count == 1 else f"{count:,} tests need a look"
         yield Verdict("warning", headline, "Keep their paper at hand. Scanning can go on.", "repair.index")
+    if now["room_booklets"] < room.FEW:
+        advice = "Archive and purge a finished exam. When the disk is full, scans wait in the inbox."
+        yield Verdict("warning", f"Room for only {_several(now['room_booklets'], 'booklet', 'booklets')}", advice)
     if now["skipped"]:
         yield Verdict("warning", "Files in the inbox were skipped", "Only TIFF, PDF, JPEG and PNG files are read.")
     if now["broker"] == "unreachable" or silence >= SILENCE_SECONDS:

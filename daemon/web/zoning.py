@@ -10,9 +10,9 @@ from werkzeug import Response
 
 from daemon import access, pdfium
 from daemon.desk import RefusedError, exams
+from daemon.disk import install, sync
 from daemon.editor import Editor
 from daemon.editor.draft import Draft
-from daemon.folder import install, sync
 from daemon.web import site
 from pipeline.authoring.packing import KEY_CSV, Files, zipped
 from pipeline.errors import PackError

@@ -51,6 +51,12 @@ class PdfScan(Scan):
             rendered = prod(page.get_size()) * _scale(page, self._dpi) ** 2
         return int(max([rendered, *map(prod, sizes)]))
 
+    def picture_dpi(self, frame: int) -> float | None:
+        """Of the finest picture on the page, if it has one."""
+        with self._page(frame) as page:
+            images = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
+            return max((float(image.get_metadata().horizontal_dpi) for image in images), default=None)
+
     def _encoded(self, frame: int) -> Iterator[bytes]:
         with self._page(frame) as page:
             parts = list(page.get_objects())

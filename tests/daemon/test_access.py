@@ -11,14 +11,16 @@ from flask import Flask
 from daemon import access
 from daemon.access import Accounts, Role, guesses, serving
 from daemon.cli import main
-from daemon.config import Address
+from daemon.config import Address, load_config
 from tests.daemon.bench import PASSWORD, add_account, csrf_of
+
+CODE = "abcd-efgh-jkmn-pqrs"
 
 
 @pytest.fixture
 def app(tmp_path):
     app = Flask(__name__)
-    access.install(app, tmp_path)
+    access.install(app, load_config(data=tmp_path, admin_code=CODE))
     app.add_url_rule("/secret", "secret", lambda: access.csrf_token(), methods=["GET", "POST"])
     add_account(tmp_path, "ana")
     return app
@@ -43,6 +45,32 @@ def test_the_command_keeps_only_a_hash_and_refuses_a_short_password(tmp_path):
         0,
         "",
     )
+
+
+def redeem(client, code, name="bo", again=PASSWORD):
+    form = {"code": code, "name": name, "password": PASSWORD, "again": again}
+    return client.post("/first-admin", data=form | {"csrf": csrf_of(client.get("/sign-in").text)}).status_code
+
+
+def test_the_admin_code_outlasts_slips_and_then_works_once(app, tmp_path):
+    client, latecomer = app.test_client(), app.test_client()
+    slips = [
+        redeem(client, ""),
+        redeem(client, CODE[:-1]),
+        redeem(client, CODE, again="x"),
+        redeem(client, CODE, "a b"),
+    ]
+    assert (slips, client.get("/secret").status_code) == ([401, 401, 422, 422], 302)
+    redeem(client, " ABCD efgh\u2013jkmn pqrs")
+    redeem(latecomer, CODE, "eve")
+    assert [each.get("/secret").status_code for each in (client, latecomer)] == [200, 302]
+    assert {name: account.role for name, account in Accounts(tmp_path).all().items()} == {"ana": "admin", "bo": "admin"}
+
+
+def test_the_admin_code_can_be_neither_guessed_nor_sent_in_the_clear(app):
+    client = app.test_client()
+    assert client.get("/first-admin", environ_base={"REMOTE_ADDR": "192.0.2.7"}).status_code == 403
+    assert [redeem(client, code) for code in ["wrong"] * 5 + [CODE]] == [401] * 5 + [429]
 
 
 def test_a_change_needs_the_token(app):
@@ -102,8 +130,9 @@ def test_signing_in_leads_only_to_this_site(app, wanted, given):
 
 
 def test_https_uses_the_boxs_own_certificate_and_a_secure_cookie(app, tmp_path):
-    port = serving.start_https(app, Address("127.0.0.1", 0), tmp_path).port
-    connection = HTTPSConnection("localhost", port, context=ssl.create_default_context(cafile=tmp_path / "https.pem"))
+    pem = serving.certificate(load_config(data=tmp_path))
+    port = serving.start_https(app, Address("127.0.0.1", 0), pem).port
+    connection = HTTPSConnection("localhost", port, context=ssl.create_default_context(cafile=pem))
     connection.request("HEAD", "/access/sign-in.css")
     assert ((bodiless := connection.getresponse()).status, bodiless.read()) == (200, b"")
     connection.request("GET", "/sign-in")

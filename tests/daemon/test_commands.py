@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from daemon.cli import main
-from daemon.config import Config, load_config
+from daemon.config import Config, OfficeConfig, load_config
 from daemon.trials.stacks import tiff
 from pipeline.errors import ConfigError
 
@@ -79,11 +79,24 @@ def test_every_command_is_documented():
     assert [name for name in main.list_commands(click.Context(main)) if f"`gradebox {name}" not in manual] == []
 
 
-def test_every_setting_is_documented_and_the_example_shows_the_true_defaults():
-    manual = (ROOT / "docs" / "settings.md").read_text()
-    example = tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", (ROOT / "deploy" / "gradebox.toml").read_text()))
-    assert (
-        list(example) == [name for name in Config.model_fields if f"| `{name}` |" in manual] == [*Config.model_fields]
-    )
-    timers = {name: value for name, value in example.items() if name.endswith(("_seconds", "_mb"))}
-    assert timers == {name: Config.model_fields[name].default for name in timers}
+def default_of(kind, name):
+    default = kind.model_fields[name].default
+    return "none" if default in (None, ()) else str(default).removesuffix(".0")
+
+
+def test_the_reference_gives_every_setting_with_its_true_default():
+    table, _, office = (ROOT / "docs" / "settings.md").read_text().partition("## The office")
+    listed = dict(re.findall(r"(?m)^\| `(\w+)` \| `?(.*?)`? ?\|", table))
+    assert listed.keys() == Config.model_fields.keys()
+    for name in listed.keys() - {"data", "inbox", "device", "workers", "username", "ca"}:  # those are worked out
+        assert listed[name] == default_of(Config, name), name
+    assert set(re.findall(r"`(\w+)`", office)) == OfficeConfig.model_fields.keys()
+    assert default_of(OfficeConfig, "listen") in office
+
+
+@pytest.mark.parametrize(("file", "kind"), [("gradebox.toml", Config), ("office.toml", OfficeConfig)])
+def test_the_packaged_config_shows_true_keys_and_defaults(file, kind):
+    example = tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", (ROOT / "deploy" / file).read_text()))
+    assert example.keys() <= kind.model_fields.keys()
+    for name in (name for name in example if name.endswith(("_seconds", "_mb", "listen"))):
+        assert str(example[name]) == default_of(kind, name), name

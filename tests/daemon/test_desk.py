@@ -13,8 +13,8 @@ import numpy as np
 import pypdfium2
 import pytest
 
+from daemon.exhibits import token
 from daemon.store import actions, papers
-from daemon.web.pictures import token
 from daemon.web.status import verdicts
 from pipeline.authoring.packing import zipped
 from pipeline.form import prepare

@@ -1,7 +1,6 @@
 """The daemon in a process of its own, with Mosquitto and a browser."""
 
 import json
-import socket
 import subprocess
 import sys
 
@@ -59,13 +58,9 @@ def test_scans_become_the_same_results_everywhere(tmp_path, sample_exam, booklet
         assert errors == []
 
 
-def test_systemd_is_told_and_a_kill_leaves_the_last_will_and_a_note(tmp_path, broker, monkeypatch):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, Subscriber(broker) as office:
-        systemd.bind("")  # the kernel picks an abstract name
-        systemd.settimeout(PATIENCE_SECONDS)
-        monkeypatch.setenv("NOTIFY_SOCKET", "@" + systemd.getsockname()[1:].decode())
+def test_a_kill_leaves_the_last_will_and_a_note(tmp_path, broker):
+    with Subscriber(broker) as office:
         with Daemon(tmp_path, broker=broker.url, workers=1) as daemon:
-            assert [systemd.recv(64), systemd.recv(64)] == [b"READY=1", b"WATCHDOG=1"]
             wait_for("the status", lambda: office.retained.get(office.topics.status, {}).get("online"))
             wait_for("a worker", daemon.workers)
             daemon.kill(with_children=False)

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from daemon.access import Role
+from daemon.config import Connection
 from daemon.editor import OWN_HEADER
 from daemon.health import Health
 from daemon.office.pages import create_app
@@ -39,7 +40,7 @@ def app(folder):
             ),
         )
     add_account(folder.root, "admin"), add_account(folder.root, "clerk", Role.OPERATOR)
-    return create_app(folder, Health())
+    return create_app(Connection(data=folder.root), Health())
 
 
 def signed_in(app, name):
@@ -50,8 +51,8 @@ def signed_in(app, name):
 
 def paths(app, method):
     rules = [rule for rule in app.url_map.iter_rules() if method in rule.methods and not rule.arguments]
-    own = [rule.rule for rule in rules if rule.endpoint.split(".")[0] in ("office", "do", "reports")]
-    return own + ["/results/per-answer.csv"] * (method == "GET")
+    own = [rule.rule for rule in rules if rule.endpoint.split(".")[0] in ("office", "do", "reports", "appeals")]
+    return own + ["/results/per-answer.csv", "/tests/1"] * (method == "GET")
 
 
 def test_only_an_admin_with_the_pages_token_changes_anything_and_strangers_see_nothing(app):

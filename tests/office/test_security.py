@@ -107,7 +107,7 @@ def test_an_enrolment_is_one_private_file_that_is_never_overwritten(folder, tmp_
     assert stat.S_IMODE(out.stat().st_mode) == 0o600
 
     assert "enrolled already" in gradebox(*enrol, "box", "--out", tmp_path / "again.toml", code=2)
-    assert "File exists" in gradebox(*enrol, "other", "--out", out, code=1)
+    assert "exists already" in gradebox(*enrol, "other", "--out", out, code=1)
     for name in ("@office", "a/b", "+", "a:b\nc"):
         assert "must be 1 to 64" in gradebox(*enrol, name, code=2)
     gradebox("fleet", "init", "--data", folder.root, "--host", "new.example.org")

@@ -2,27 +2,31 @@
 
 import base64
 import hashlib
+import ipaddress
 import os
 import re
 import secrets
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
+from typing import BinaryIO
 
 import pydantic
 
-from daemon.access.accounts import write_private
-from daemon.config import ENROLMENT, Address, Broker, as_toml, device_name
-from daemon.office.broker import certificates
+from daemon.access import certificates
+from daemon.appliance import OFFICE_DATA
+from daemon.appliance.enrolment import Enrolment
+from daemon.config import Address, Broker, as_toml, device_name
+from daemon.disk import PRIVATE, write_private
+from daemon.folder import ENROLMENT
+from daemon.keeping import signing
 from daemon.office.store import OfficeFolder, boxes, record
-from pipeline.errors import ConfigError, GradeboxError
+from pipeline.errors import ConfigError
 
 OFFICE = "@office"
 LOOPBACK = "127.0.0.1"
-# The folder that the config in deploy/ names.
-USUAL_FOLDER = "/var/lib/gradebox-office/broker"
 # Mosquitto's own number. A password here is 256 random bits, so more would guard nothing.
 ITERATIONS = 101
 _HOST = re.compile(r"[\w.:-]+")
@@ -42,41 +46,33 @@ class BrokerFolder:
         if not str(self.root).isprintable():
             raise ConfigError("Mosquitto's config cannot name a folder that has a control character in its path")
         with self._office.change(may_be_new=True):
-            self.root.mkdir(mode=0o700, exist_ok=True)
-            if not (self.root / "ca.pem").exists():
-                self._write_pair("ca", certificates.authority())
-            authority = certificates.Pair(*((self.root / name).read_bytes() for name in ("ca.pem", "ca.key")))
+            self.root.mkdir(PRIVATE, exist_ok=True)
+            authority = self._authority("ca", certificates.broker_authority)
+            self._authority("pages-ca", certificates.page_authority)
             own_host = LOOPBACK if bind in (None, "0.0.0.0", "::") else str(bind)
-            self._write_pair("broker", certificates.for_broker(authority, [*hosts, own_host]))
+            self._write_pair("broker", certificates.for_server([*hosts, own_host], authority))
             write_private(self.root / "address.json", _ADDRESS.dump_json(Address(hosts[0], port)))
             write_private(self.root / "mosquitto.acl", (files(__name__) / "mosquitto.acl").read_bytes())
             write_private(self.config, self._config_text(f"{port} {bind or ''}".strip()).encode())
             enrolment = self._credential(OFFICE, Address(own_host, port))
             write_private(self._office.root / ENROLMENT, as_toml(enrolment).encode())
 
-    def enrol(self, by: str, device: str, centre: str | None, out: Path) -> None:
-        """Writes the file that the box needs."""
-        try:
-            device_name(device)
-        except ValueError as error:
-            raise ConfigError(str(error)) from error
-        if centre is not None and not (centre.isprintable() and 0 < len(centre) <= 200):
-            raise ConfigError("a centre's name is one line of up to 200 characters")
+    def enrol(self, by: str, device: str, centre: str | None, out: BinaryIO, addresses: Sequence[str] = ()) -> None:
+        """Writes the file that the box needs. Its page's certificate also holds for these `addresses`."""
+        check_box(device, centre, addresses)
         with self._office.change() as db:
             if device in self._passwords():
                 raise ConfigError(f"{device} is enrolled already; revoke it first to give it a new credential")
+            pages = self._authority("pages-ca", certificates.page_authority)
             address = _ADDRESS.validate_json((self.root / "address.json").read_bytes())
-            try:
-                descriptor = os.open(out, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-            except OSError as error:
-                raise GradeboxError(f"{out}: cannot be written: {error.strerror}") from error
-            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-                file.write(f"# Save this as {ENROLMENT} in the box's data folder. It holds a password.\n")
-                file.write(as_toml({"device": device} | ({"centre": centre} if centre else {})))
-                file.write(as_toml(self._credential(device, address)))
+            office = ({"centre": centre} if centre else {}) | self._credential(device, address)
+            enrolment = Enrolment.issue(device, pages, addresses, **office)
+            out.write(enrolment.text().encode())
             boxes.add(db, device)
             boxes.set_centre(db, device, centre)
-            db.execute("update boxes set enrolled = 1, revoked = 0 where device = ?", [device])
+            boxes.forget_twins(db, device)
+            key = signing.public_key(enrolment.values["signing_key"])
+            db.execute("update boxes set enrolled = 1, revoked = 0, public_key = ? where device = ?", [key, device])
             record(db, by, f"Enrolled {device}.")
 
     def revoke(self, by: str, device: str) -> None:
@@ -84,7 +80,7 @@ class BrokerFolder:
         with self._office.change() as db:
             boxes.require(db, device)
             self._write_passwords({name: secret for name, secret in self._passwords().items() if name != device})
-            db.execute("update boxes set revoked = 1, online = 0 where device = ?", [device])
+            db.execute("update boxes set revoked = 1, online = 0, public_key = null where device = ?", [device])
             record(db, by, f"Revoked {device}.")
 
     def reload(self) -> bool:
@@ -99,9 +95,9 @@ class BrokerFolder:
         return False
 
     def _config_text(self, listener: str) -> str:
-        text = (files(__name__) / "mosquitto.conf").read_text().replace(USUAL_FOLDER, str(self.root))
+        text = (files(__name__) / "mosquitto.conf").read_text().replace(str(OFFICE_DATA / "broker"), str(self.root))
         owner = self._office.root.owner()
-        return text.replace("listener 8883", f"listener {listener}").replace("user gradebox", f"user {owner}")
+        return text.replace("listener 8883", f"listener {listener}").replace("user gradebox-office", f"user {owner}")
 
     def _credential(self, username: str, address: Address) -> dict[str, str]:
         password, salt = secrets.token_urlsafe(32), secrets.token_bytes(12)
@@ -121,6 +117,23 @@ class BrokerFolder:
     def _write_passwords(self, entries: dict[str, str]) -> None:
         write_private(self.root / "passwords", "".join(f"{name}:{entry}\n" for name, entry in entries.items()).encode())
 
+    def _authority(self, name: str, make: Callable[[], certificates.Pair]) -> certificates.Pair:
+        if not (self.root / f"{name}.pem").exists():
+            self._write_pair(name, make())
+        return certificates.Pair(*((self.root / f"{name}.{part}").read_bytes() for part in ("pem", "key")))
+
     def _write_pair(self, name: str, pair: certificates.Pair) -> None:
         write_private(self.root / f"{name}.key", pair.key)
         write_private(self.root / f"{name}.pem", pair.certificate)
+
+
+def check_box(device: str, centre: str | None, addresses: Sequence[str]) -> None:
+    try:
+        device_name(device)
+        for address in map(ipaddress.IPv4Address, addresses):
+            if not any(address in network for network in certificates.LOCAL_NETWORKS):
+                raise ValueError(f"{address} is not an address of a private network")
+    except ValueError as error:
+        raise ConfigError(str(error)) from error
+    if centre is not None and not (centre.isprintable() and 0 < len(centre) <= 200):
+        raise ConfigError("a centre's name is one line of up to 200 characters")

@@ -4,18 +4,19 @@ SQLite before 3.51 can corrupt a WAL database when two connections write or chec
 file lock first.
 """
 
-import fcntl
-import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from daemon.folder import DataFolder
+from daemon import disk
+from daemon.folder import LOCK, DataFolder
 from daemon.office.store.schema import SCHEMA
 from daemon.store import Database, events, open_to_read, open_to_write
 from pipeline.errors import DataError
+
+WRITE_LOCK = "write.lock"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,13 @@ class OfficeFolder:
     def database(self) -> Path:
         return self.root / "office.db"
 
+    @property
+    def archives(self) -> Path:
+        return self.root / "archives"
+
+    def archive(self, name: str) -> DataFolder:
+        return DataFolder(self.archives / name)
+
     def read(self) -> Database:
         return open_to_read(self.database, SCHEMA)
 
@@ -34,13 +42,13 @@ class OfficeFolder:
         if DataFolder(self.root).database.exists():
             raise DataError(f"{self.root} is a box's data folder; give the office one of its own")
         with self._usable():
-            self.root.mkdir(mode=0o750, parents=True, exist_ok=True)
-            with self._locked("write.lock"):
+            self.root.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
+            with disk.locked(self.root / WRITE_LOCK):
                 return open_to_write(self.database, SCHEMA)
 
     @contextmanager
     def transaction(self, db: Database) -> Iterator[None]:
-        with self._locked("write.lock"), db.atomic():
+        with disk.locked(self.root / WRITE_LOCK), db.atomic():
             yield
 
     @contextmanager
@@ -53,20 +61,12 @@ class OfficeFolder:
 
     @contextmanager
     def collecting(self) -> Iterator[Database]:
-        with closing(self.open()) as db, self._locked("lock", wait=False):
-            yield db
-
-    @contextmanager
-    def _locked(self, name: str, wait: bool = True) -> Iterator[None]:
-        lock = os.open(self.root / name, os.O_RDONLY | os.O_CREAT, 0o644)
-        try:
+        with closing(self.open()) as db, ExitStack() as held:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                held.enter_context(disk.locked(self.root / LOCK, wait=False))
             except BlockingIOError:
                 raise DataError(f"{self.root} is in use by another office; stop that one first") from None
-            yield
-        finally:
-            os.close(lock)
+            yield db
 
     @contextmanager
     def _usable(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The boxes: what each says of itself, and whether the office holds what it holds."""
 
+import json
 import uuid
 
 from daemon.office.store import candidates, tests
@@ -7,6 +8,9 @@ from daemon.store import Database, events
 from daemon.sync.messages import Counts, Status
 from daemon.sync.seals import written
 from pipeline.errors import ConfigError
+
+# A twin is back within seconds, and long before this many restarts.
+MARKS_KEPT = 40
 
 
 def add(db: Database, device: str) -> None:
@@ -22,6 +26,15 @@ def names(db: Database, revoked: bool = False) -> list[str]:
     return [name for (name,) in db.execute("select device from boxes where revoked = ? order by 1", [revoked])]
 
 
+def public_key(db: Database, device: str) -> str | None:
+    row = db.execute("select public_key from boxes where device = ?", [device]).fetchone()
+    return row[0] if row else None
+
+
+def was_seen(db: Database, device: str) -> bool:
+    return db.execute("select 1 from boxes where device = ? and seen is not null", [device]).fetchone() is not None
+
+
 def mark_seen(db: Database, device: str) -> None:
     db.execute("update boxes set seen = ? where device = ?", [events.now(), device])
 
@@ -32,6 +45,23 @@ def take_status(db: Database, device: str, status: Status) -> None:
         db.execute("update boxes set status = ? where device = ?", [status.model_dump_json(), device])
         if status.centre:
             set_centre(db, device, status.centre)
+        _take_marks(db, device, status.marks)
+
+
+def _take_marks(db: Database, device: str, marks: list[str]) -> None:
+    last, old = map(json.loads, db.execute("select marks, old_marks from boxes where device = ?", [device]).fetchone())
+    if marks != last:
+        left = [*old, *(mark for mark in last if mark not in marks)][-MARKS_KEPT:]
+        query = "update boxes set marks = ?, old_marks = ?, twins = twins or ? where device = ?"
+        db.execute(query, [json.dumps(marks), json.dumps(left), not set(marks).isdisjoint(old), device])
+
+
+def has_twins(db: Database, device: str) -> bool:
+    return db.execute("select 1 from boxes where device = ? and twins", [device]).fetchone() is not None
+
+
+def forget_twins(db: Database, device: str) -> None:
+    db.execute("update boxes set marks = '[]', old_marks = '[]', twins = 0 where device = ?", [device])
 
 
 def set_centre(db: Database, device: str, centre: str | None) -> None:

@@ -5,7 +5,7 @@ from sqlite_utils import Database, Migrations
 from daemon.store import Schema
 
 migrations = Migrations("gradebox-office")
-SCHEMA = Schema(migrations, 1, "office")
+SCHEMA = Schema(migrations, 2, "office")
 
 
 @migrations()
@@ -161,4 +161,36 @@ def first_tables(db: Database) -> None:
         end;
 
         pragma user_version = 1;
+    """)
+
+
+@migrations()
+def archives_and_twins(db: Database) -> None:
+    db.executescript("""
+        alter table boxes add column public_key text;                       -- that its archives are checked with
+        alter table boxes add column marks text not null default '[]';      -- JSON: as it last gave them
+        alter table boxes add column old_marks text not null default '[]';  -- JSON: those that it has left behind
+        alter table boxes add column twins integer not null default 0;      -- an old mark has come back
+
+        create table archives (
+            id integer primary key,
+            name text not null unique,          -- of its folder: the SHA-256 of its manifest
+            device text not null references boxes,
+            installation text not null,
+            exam text not null,
+            made text not null,
+            at text not null,
+            tests integer not null,
+            code text not null                  -- that confirms it to the box
+        );
+        create table archived (                 -- for each test, the archive that has its current revision, or had
+            device text not null,
+            test text not null,
+            archive integer not null references archives,
+            seal text not null,                 -- of the test's last revision there
+            primary key (device, test)
+        ) without rowid;
+        create index tests_by_candidate_alone on tests (candidate);
+
+        pragma user_version = 2;
     """)

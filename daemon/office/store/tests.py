@@ -1,6 +1,7 @@
 """The tests that the office holds. Every change goes through `put`, which keeps the running totals true."""
 
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -64,6 +65,20 @@ def get(db: Database, device: str, test: str) -> Held | None:
 
 def claiming(db: Database, exam: str, candidate: str | None) -> list[Held]:
     return [test for test in select(db, "where exam = ? and candidate = ?", [exam, candidate]) if test.counts]
+
+
+def search(db: Database, start: str, count: int) -> list[Held]:
+    """By the start of the candidate's id or the test's. With no text, the latest."""
+    if not start:
+        return select(db, "order by serial desc limit ?", [count])
+    span = [start, start + chr(sys.maxunicode), count]
+    found = select(db, "where candidate >= ? and candidate < ? order by candidate limit ?", span)
+    return found or select(db, "where id >= ? and id < ? limit ?", span)
+
+
+def revisions(db: Database, test: Held) -> list[dict[str, Any]]:
+    query = "select at, body from revisions where device = ? and test = ? order by revision desc, id desc"
+    return [json.loads(body) | {"at": at} for at, body in db.execute(query, [test.device, test.id])]
 
 
 def body(db: Database, revision: int) -> bytes:
