@@ -1,4 +1,4 @@
-"""PDF. Pages are rendered, since in a layered scan no embedded image is the page, unless one JPEG is all."""
+"""PDF. Pages are rendered, unless one picture is all: in a layered scan no embedded picture is the page."""
 
 import os
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ import pypdfium2
 from pipeline.errors import ScanError
 from pipeline.exam import LARGEST_PAGE_MM, MM_PER_INCH
 from pipeline.limits import MAX_PIXELS
-from pipeline.scans.base import Encoding, Grey, Scan
-from pipeline.scans.pdf_jpeg import sole_jpeg
+from pipeline.scans.base import Encoding, Grey, Scan, decoding
+from pipeline.scans.pdf_picture import SolePicture, visible_parts
 
 POINTS_PER_INCH = 72
 LARGEST_PAGE_POINTS = LARGEST_PAGE_MM / MM_PER_INCH * POINTS_PER_INCH
@@ -59,7 +59,7 @@ class PdfScan(Scan):
 
     def _encoded(self, frame: int) -> Iterator[bytes]:
         with self._page(frame) as page:
-            parts = list(page.get_objects())
+            parts = visible_parts(page)
             if parts and all(part.type == pypdfium2.raw.FPDF_PAGEOBJ_IMAGE for part in parts):
                 yield from (bytes(part.get_data()) for part in parts)
             else:
@@ -67,9 +67,20 @@ class PdfScan(Scan):
 
     def _decode(self, frame: int) -> Grey:
         with self._page(frame) as page:
-            width, height = (ceil(side * _scale(page, self._dpi)) for side in page.get_size())
-            jpeg = sole_jpeg(page, (width, height))
-            return _render(page, self._dpi) if jpeg is None else jpeg
+            picture = self._sole_picture(page)
+            grey = picture.page() if picture else None
+            return _render(page, self._dpi) if grey is None else grey
+
+    def stored_jpeg(self, frame: int) -> tuple[bytes, float] | None:
+        """With its resolution, if the page is one upright JPEG."""
+        with decoding(), self._page(frame) as page:
+            if (picture := self._sole_picture(page)) and (jpeg := picture.jpeg()):
+                return jpeg, round(self._dpi * picture.part.get_px_size()[0] / picture.size[0])
+        return None
+
+    def _sole_picture(self, page: pypdfium2.PdfPage) -> SolePicture | None:
+        width, height = (ceil(side * _scale(page, self._dpi)) for side in page.get_size())
+        return SolePicture.of(page, (width, height))
 
     def _page(self, frame: int) -> "closing[pypdfium2.PdfPage]":
         self._pages_opened += 1

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
-from tifffile import COMPRESSION, FILLORDER, TiffPage
+from tifffile import COMPRESSION, FILLORDER, PHOTOMETRIC, TiffPage
 
 
 def strips(page: TiffPage) -> Iterator[bytes]:
@@ -23,7 +23,8 @@ def orientation(page: TiffPage) -> int:
 def is_plain(page: TiffPage) -> bool:
     coding = page.compression in (COMPRESSION.CCITTFAX4, COMPRESSION.JPEG) and page.fillorder == FILLORDER.MSB2LSB
     grey = page.samplesperpixel == 1 and page.colormap is None
-    return coding and grey and all(page.databytecounts) and not page.is_tiled and orientation(page) == 1
+    ycbcr = (page.photometric, page.axes, page.samplesperpixel) == (PHOTOMETRIC.YCBCR, "YXS", 3)
+    return coding and (grey or ycbcr) and all(page.databytecounts) and not page.is_tiled and orientation(page) == 1
 
 
 def copy_of(page: TiffPage, dpi: tuple[float, float] | None = None) -> bytes:
@@ -36,6 +37,9 @@ def copy_of(page: TiffPage, dpi: tuple[float, float] | None = None) -> bytes:
     tags[Tag.StripByteCounts] = page.databytecounts
     if page.jpegtables:
         tags[Tag.JPEGTables] = page.jpegtables
+    if page.photometric == PHOTOMETRIC.YCBCR:
+        tags[Tag.SamplesPerPixel], tags[Tag.YCbCrSubSampling] = page.samplesperpixel, page.subsampling or (2, 2)
+        tags[Tag.BitsPerSample] = (page.bitspersample,) * page.samplesperpixel
     if dpi:
         tags[Tag.XResolution], tags[Tag.YResolution] = dpi
     encoded = io.BytesIO()
