@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from queue import Empty, SimpleQueue
+from threading import Event
 from typing import Self
 
 from daemon import pdfium
@@ -54,7 +54,7 @@ class Box:
         self.config, self.health = config, Health()
         self.folder = DataFolder(config.data.absolute(), config.reserve_mb << 20)
         self._start_workers = start_workers
-        self._wakes: SimpleQueue[None] = SimpleQueue()
+        self._news = Event()
         self.errands = Errands(self.wake)
         self._failed_at: dict[str, float] = {}
         self._progress = (-1, 0.0)  # the database's count of changes, and since when it has stood
@@ -100,7 +100,7 @@ class Box:
         events.note(self.db, events.STARTED, f"Watching {config.inbox}.")
 
     def wake(self) -> None:
-        self._wakes.put(None)
+        self._news.set()
 
     def turn(self) -> None:
         """Steps every stage once, and waits for news if none has more to do."""
@@ -109,10 +109,8 @@ class Box:
         self._attempt("exams", self._keep_exams_loaded)
         busy = [self._attempt(type(stage).__name__.lower(), stage.step) for stage in (*self._stages, *self._uplink)]
         self.health.turned_at = time.monotonic()
-        with suppress(Empty):
-            self._wakes.get(timeout=0 if any(busy) else IDLE_SECONDS)
-            while True:
-                self._wakes.get_nowait()
+        self._news.wait(0 if any(busy) else IDLE_SECONDS)
+        self._news.clear()
 
     def is_getting_on(self) -> bool:
         """A loop that turns is not enough: the inbox must be watched, and pages that wait must get read."""

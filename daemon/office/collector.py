@@ -5,9 +5,8 @@ import logging
 import sqlite3
 import time
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
+from threading import Event
 
 import pydantic
 
@@ -59,7 +58,7 @@ class _Contact:
 class Collector:
     def __init__(self, config: OfficeConfig, folder: OfficeFolder, db: Database, health: Health) -> None:
         self._config, self._folder, self._db, self._health = config, folder, db, health
-        self._wakes: SimpleQueue[None] = SimpleQueue()
+        self._has_news = Event()
         self._contacts: dict[str, _Contact] = defaultdict(_Contact)
         self._answers: list[tuple[str, Down, str | bytes]] = []
         self._receipts: dict[str, list[dict[str, object]]] = defaultdict(list)
@@ -68,19 +67,14 @@ class Collector:
         self._data_version, self._largest_packet = -1, LARGEST_PACKET
         # An id of its own for each folder, or a second office on the broker would throw this one off.
         name = f"office@{folder.root.stat().st_ino}"
-        self._link = Link(config, name, [topic("+", subject) for subject in Up], self.wake)
-
-    def wake(self) -> None:
-        self._wakes.put(None)
+        self._link = Link(config, name, [topic("+", subject) for subject in Up], self._has_news.set)
 
     def close(self) -> None:
         self._link.close()
 
     def turn(self) -> None:
-        with suppress(Empty):
-            self._wakes.get(timeout=IDLE_SECONDS)
-            while True:
-                self._wakes.get_nowait()
+        self._has_news.wait(IDLE_SECONDS)
+        self._has_news.clear()
         news = [item for item in self._link.news() if self._is_message(item)]
         try:
             with self._folder.transaction(self._db):

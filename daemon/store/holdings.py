@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -134,7 +134,7 @@ def delete(db: Database, holdings: Collection[Holding]) -> None:
         for path in _files(db, holding):
             files.discard(db, path)
         mark_delivered(db, holding)
-        for statement in _deletions(actions.OF_AN_EXAM):
+        for statement in _deletions():
             db.execute(statement, holding.values)
 
 
@@ -143,10 +143,13 @@ def _files(db: Database, holding: Holding) -> Iterator[str]:
     yield from (DataFolder(Path()).scan(sha256).as_posix() for sha256 in hashes(db, holding))
 
 
-def _deletions(kinds_kept: Iterable[str]) -> Iterator[str]:
+def _deletions() -> Iterator[str]:
+    yield f"""
+        delete from batches where name in (select batch from tests where id in {_TESTS})
+            and name not in (select batch from tests where id not in {_TESTS} and status != 'withdrawn')"""
     yield f"delete from answers where test in (select serial from tests where id in {_TESTS})"
     yield f"""
-        delete from actions where id in {_ACTIONS} and kind not in {tuple(map(str, kinds_kept))}
+        delete from actions where id in {_ACTIONS} and kind not in {tuple(map(str, actions.OF_AN_EXAM))}
             and id not in (select action from decisions where scan not in {_SCANS})"""
     yield from (f"delete from {table} where {_ROWS[table]}" for table in ("decisions", "runs"))
     yield f"delete from pages where scan in {_SCANS}"

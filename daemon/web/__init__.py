@@ -7,13 +7,12 @@ from flask import Flask, flash, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from daemon import access
+from daemon import access, apps
 from daemon.box import Box
 from daemon.desk import OvertakenError
 from daemon.exhibits import pages as exhibits
 from daemon.reports import pages as reports
 from daemon.store import actions, answers, papers
-from daemon.sync.reporting import VERSION
 from daemon.web import (
     accounts,
     archiving,
@@ -30,17 +29,14 @@ from daemon.web import (
     zoning,
 )
 from pipeline.errors import GradeboxError
-from pipeline.limits import MAX_PACK_BYTES
 
 # What a refused form shows again, so that nobody types it twice.
 KEPT_INPUT = ("candidate", "reason", "name", "expected")
 
 
 def create_app(box: Box) -> Flask:
-    app = Flask(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = MAX_PACK_BYTES
+    app = apps.create_app(box.config, box.health)
     app.extensions["box"] = box
-    access.install(app, box.config, own_csrf=["editor"])
     for module in (accounts, archiving, batches, exams, gallery, history, repair, review, scanner, status, tests):
         app.register_blueprint(module.pages)
     app.register_blueprint(reports.blueprint(box.folder.root, "base.html"))
@@ -57,7 +53,7 @@ def create_app(box: Box) -> Flask:
 
 def _frame() -> dict[str, Any]:
     """What every page shows round its content."""
-    frame: dict[str, Any] = {"device": site.box().config.device, "version": VERSION}
+    frame: dict[str, Any] = {"device": site.box().config.device}
     if access.account() and not g.get("has_failed"):
         db = site.db()
         frame["waiting"] = {

@@ -31,12 +31,6 @@ class Verdict(NamedTuple):
     endpoint: str | None = None  # where it is settled
 
 
-@pages.get("/healthz")
-@access.public
-def healthz() -> tuple[str, int]:
-    return ("ok\n", 200) if site.box().health.at_work else ("not at work\n", 503)
-
-
 @pages.get("/api/status")
 @access.public
 def status() -> dict[str, Any]:

@@ -2,22 +2,20 @@
 
 import hashlib
 import re
-import tempfile
-from pathlib import Path
 
 from flask import Blueprint, Flask, flash, redirect, request, url_for
 from werkzeug import Response
 
-from daemon import access, pdfium
+from daemon import access, apps, pdfium
 from daemon.desk import RefusedError, exams
-from daemon.disk import install, sync
+from daemon.disk import write_private
 from daemon.editor import Editor
 from daemon.editor.draft import Draft
 from daemon.web import site
 from pipeline.authoring.packing import KEY_CSV, Files, zipped
 from pipeline.errors import PackError
 from pipeline.form import prepare
-from pipeline.pack import TABLES, load_pack, parse_pack
+from pipeline.pack import TABLES, parse_pack
 
 
 def mount(app: Flask) -> None:
@@ -37,12 +35,11 @@ def mount(app: Flask) -> None:
 
 def _add() -> Response:
     file = request.files["file"]
-    with tempfile.NamedTemporaryFile() as copy, pdfium.lock:
-        file.save(copy.name)
-        try:
-            flash(f"Saved in {take_pack(load_pack(Path(copy.name)).files)}.", "news")
-        except PackError as error:
-            raise RefusedError(f"{file.filename}: {str(error).removeprefix(f'{copy.name}: ')}.") from error
+    try:
+        with pdfium.lock:
+            flash(f"Saved in {take_pack(apps.uploaded_pack(file.read()).files)}.", "news")
+    except PackError as error:
+        raise RefusedError(f"{file.filename}: {error}.") from error
     return redirect(url_for("exams.index"), 303)
 
 
@@ -69,10 +66,7 @@ def take_pack(files: Files) -> str:
 def _store(exam: str, content: bytes) -> None:
     # An exam's id is any text, and so no name for a file.
     name = f"{re.sub(r'[^A-Za-z0-9]', '', exam)[:40]}_{hashlib.sha256(exam.encode()).hexdigest()[:8]}.zip"
-    draft = site.box().folder.exams / f".{name}"
     try:
-        draft.write_bytes(content)
-        sync(draft)
-        install(draft, draft.with_name(name))
+        write_private(site.box().folder.exams / name, content)
     except OSError as error:
         raise RefusedError(f"The pack cannot be written: {error.strerror}.") from error

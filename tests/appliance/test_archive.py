@@ -13,7 +13,7 @@ from daemon.config import Connection
 from daemon.health import Health
 from daemon.office.fleet import fleet
 from daemon.office.pages import create_app
-from daemon.store import holdings
+from daemon.store import batches, holdings
 from daemon.trials.office import FleetBroker, Office
 from daemon.trials.rig import PATIENCE_SECONDS
 from tests.appliance.test_backup import results, rewritten, smuggle
@@ -167,6 +167,7 @@ def test_exams_that_share_a_file_go_together_and_not_while_it_is_in_the_inbox(
     ]
     for exam in ("DEMO", "SCI"):
         post(site, "close", exam, reason="Enough")
+    batches.expect(site.db, "", 4)
     (tmp_path / "box.toml").write_text(f'data = "{site.data}"\ninbox = "{site.inbox}"')
     purge = ("purge", "--config", tmp_path / "box.toml")
     assert "the box is running" in gradebox(*purge, "DEMO", code=6)
@@ -176,6 +177,7 @@ def test_exams_that_share_a_file_go_together_and_not_while_it_is_in_the_inbox(
     (site.inbox / "2.tif").unlink()
     gradebox(*purge, "DEMO", "SCI")
     assert (results(site.data), site.filed(), list(site.data.glob("scans/*/*"))) == ("", [], [])
+    assert batches.tallies(site.start().db) == ({}, {})
 
 
 def test_a_box_that_is_online_is_told_and_agrees_with_the_office_after_a_purge(bench, folder, tmp_path, a, b):
