@@ -11,7 +11,6 @@ from reportlab.lib.colors import HexColor
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.units import mm
-from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
@@ -19,7 +18,7 @@ from reportlab.platypus import Frame, Paragraph
 
 from pipeline.annotation import Judged, Note, Outcome, figure, spelt
 from pipeline.authoring.fonts import load_fonts
-from pipeline.authoring.sheet import new_canvas
+from pipeline.authoring.sheet import Jpeg, new_canvas
 from pipeline.key import most_points
 from pipeline.pack import Pack
 from pipeline.pictures import jpeg
@@ -76,7 +75,7 @@ def _described(each: Judged) -> str:
 def _draw(canvas: Canvas, size: tuple[float, float], caption: str, picture: Image, notes: Sequence[Note]) -> None:
     width, height = size
     canvas.setPageSize((width * mm, height * mm))
-    canvas.drawImage(ImageReader(io.BytesIO(jpeg(picture))), 0, 0, width * mm, height * mm, preserveAspectRatio=True)
+    canvas.drawImage(Jpeg(jpeg(picture)), 0, 0, width * mm, height * mm, preserveAspectRatio=True)
     canvas.setFont(_font(), TAG_POINTS)
     canvas.drawString(4 * mm, 3 * mm, _printable(caption))
     for note in notes:

@@ -4,10 +4,9 @@ import io
 
 import PIL.Image
 from PIL import ImageDraw, ImageFont
-from reportlab.lib.utils import ImageReader
 
 from pipeline.authoring.blanks import BlankForm
-from pipeline.authoring.sheet import Sheet
+from pipeline.authoring.sheet import Jpeg, Sheet
 from pipeline.exam import Box, ChoiceField, Exam
 
 PX_PER_MM = 6
@@ -26,7 +25,7 @@ def preview_pdf(blank: BlankForm, exam: Exam) -> bytes:
     sheet = Sheet(blank.size, exam.id)
     for page in range(1, len(blank.pages) + 1):
         preview_page(blank, exam, page).save(jpeg := io.BytesIO(), "JPEG", quality=85)
-        sheet.picture(ImageReader(io.BytesIO(jpeg.getvalue())), Box(0, 0, *blank.size))
+        sheet.picture(Jpeg(jpeg.getvalue()), Box(0, 0, *blank.size))
         sheet.end_page()
     return sheet.pdf()
 

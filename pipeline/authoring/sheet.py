@@ -24,6 +24,17 @@ def new_canvas(file: io.BytesIO, points: tuple[float, float], title: str, dated:
     return canvas
 
 
+class Jpeg(ImageReader):
+    """ReportLab embeds a JPEG as it is, but would decode it just to name it, and keep the pixels."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(io.BytesIO(content))
+        self._content, self._dataA = content, None
+
+    def getRGBData(self) -> bytes:
+        return self._content
+
+
 def height_of(paragraph: Paragraph, width: float) -> float:
     return float(paragraph.wrap(width * mm, 1e9)[1] / mm)
 
