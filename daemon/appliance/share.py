@@ -26,6 +26,7 @@ def set_up(folder: Path, inbox: Path, password: str) -> None:
         disk.write_private(folder / "users.map", f"{owner} = {USER}\n".encode())
         disk.write_private(config, text.replace(str(DATA / "inbox"), str(inbox)).encode())
     command = [pdbedit, "--configfile", str(config), "--create", "--password-from-stdin", "--user", owner]
+    command.append("--option=interfaces=127.0.0.1/8")  # or it fails where it can see no network
     typed = f"{password}\n{password}\n"
     done = subprocess.run(command, input=typed, user=owner, capture_output=True, text=True, cwd=folder)
     if done.returncode:

@@ -109,8 +109,9 @@ def _take_results(db: Database, source: Database, holding: Holding, device: str,
 
 def _take_word(db: Database, manifest: ArchiveManifest) -> None:
     """Of a box with no network, this is all that the office hears."""
-    boxes.take_counts(db, manifest.device, manifest.counts)
-    still_there = set(manifest.tests)
-    for test in tests.select(db, "where device = ? and not forgotten", [manifest.device]):
-        if test.id not in still_there:
+    held, still_there = tests.select(db, "where device = ?", [manifest.device]), set(manifest.tests)
+    unsent = len(still_there - {test.id for test in held})
+    boxes.take_counts(db, manifest.device, manifest.counts.model_copy(update={"outbox": unsent}))
+    for test in held:
+        if not (test.forgotten or test.id in still_there):
             tests.put(db, test, test._replace(forgotten=True))

@@ -4,13 +4,14 @@ import base64
 import os
 import socket
 import subprocess
+import time
 from contextlib import suppress
 
 from daemon.trials.rig import free_port, wait_for
 
 # Emulation works everywhere, and takes twenty times as long as "kvm".
 ACCELERATOR = os.environ.get("ACCELERATOR", "tcg")
-PATIENCE_SECONDS = 1800
+PATIENCE_SECONDS, POLL_SECONDS = 1800, 15
 # How a guest reaches this machine's loopback.
 HOST = "10.0.2.2"
 
@@ -55,7 +56,9 @@ class Machine:
         return output
 
     def wait(self, what, script):
-        wait_for(what, lambda: self.run(f"sleep 2; if {script}; then echo; echo yes; fi").endswith("yes"), 600)
+        """It asks seldom, since under emulation the asking would take the time that it waits for."""
+        question = f"if {script}; then echo; echo yes; fi"
+        wait_for(what, lambda: self.run(question).endswith("yes") or time.sleep(POLL_SECONDS), PATIENCE_SECONDS)
 
     def put(self, name, content):
         self.run(f"base64 --decode >{name} <<END\n{base64.b64encode(content).decode()}\nEND")
