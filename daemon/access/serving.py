@@ -34,7 +34,7 @@ def start(app: Flask, config: Connection) -> Address:
     listener = _listener(listen)
     if not is_loopback(listen.host):
         secure = start_https(app, listen.secure, certificate(config))
-        log.info("From other machines, sign in at https://%s/", secure)
+        log.info("From other machines, sign in at https://%s/", Address(socket.gethostname(), secure.port))
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = create_server(
         app, sockets=[listener], ident="gradebox", threads=THREADS, clear_untrusted_proxy_headers=False

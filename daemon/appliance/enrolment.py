@@ -77,7 +77,7 @@ class Enrolment:
     def text(self) -> str:
         heading = [
             f"The enrolment of the gradebox {self.device}. It holds passwords, and is for this one box only.",
-            "Put this file on a USB stick and plug that into the box. A minute later:",
+            "Put this file on a USB stick and plug that into the box. Two minutes later:",
             "",
             *instructions(self.config()),
         ]

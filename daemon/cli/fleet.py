@@ -207,5 +207,5 @@ def import_(data: Path, trust: str | None, file: BinaryIO) -> None:
 
     with as_owner(data):
         row = import_archive(_office(data), file, user(), trust)
-    say(f"The office holds the {row['tests']:,} tests of {row['exam']} from {row['device']}, with their scans.")
+    say(f"The office holds {row['exam']} from {row['device']}, with its scans. Tests: {row['tests']:,}.")
     say(f"A box that is online learns that by itself. Tell one that is not the code {row['code']}")

@@ -83,7 +83,7 @@ def _bring_up_to_date(unpacked: Path, kind: Kind, made: str) -> None:
         if kind.schema is BOX:
             db.execute("update tests set filed = 0 where file is not null")
             events.note(db, "restored", f"The backup of {made} is restored.")
-            events.note(db, events.STOPPED, "Its tests are filed again at the next start.")
+            events.note(db, events.STOPPED, "The restored tests' TIFFs are written again at the next start.")
 
 
 def _move_out(data: Path, kind: Kind, aside: Path) -> None:

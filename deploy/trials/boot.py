@@ -13,6 +13,7 @@ from pathlib import Path
 
 import sample
 from machine import HOST, Machine, fat_image
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from pipeline.authoring.packing import zipped
@@ -91,7 +92,7 @@ def sign_in():
 def scan_to_the_share():
     for stranger in (["--no-pass"], ["--user", "scanner%wrong"], ["--user", "root%"]):
         assert "NT_STATUS_" in smbclient("ls", *stranger).stdout and smbclient("ls", *stranger).returncode
-    scan_as("0100234")
+    scan_as("0100231")
     await_status('"outbox":0')
     result = office.run("gradebox results --data /var/lib/gradebox-office --jsonl")
     subprocess.run([sys.executable, sample.__file__, "check", WORK], input=result, text=True, check=True)
@@ -107,17 +108,18 @@ def see_the_doctor():
 
 
 def lose_a_worker_to_the_memory_bound():
-    """The bound is lowered to below what is in use, so that the kernel must kill something."""
-    before = box.run("systemctl show -P MainPID gradebox")
-    box.run("""
-        group=/sys/fs/cgroup/system.slice/gradebox.service
-        used=$(awk '$1 == "anon" { print $2 }' $group/memory.stat)
-        echo $((used - 10000000)) >$group/memory.max
-        grep -x 'oom_kill [1-9]' $group/memory.events
-        systemctl set-property --runtime gradebox MemoryMax=85%""")
+    """The bound is lowered to just above what is in use, and then comes a page that is too large for that."""
+    before, group = box.run("systemctl show -P MainPID gradebox"), "/sys/fs/cgroup/system.slice/gradebox.service"
+    in_use = int(box.run(f"grep '^anon ' {group}/memory.stat").split()[1])
+    box.run(f"systemctl set-property --runtime gradebox MemoryMax={in_use + (60 << 20)}")
+    Image.new("RGB", (9000, 9000), "white").save(WORK / "huge.png")
+    assert smbclient("put huge.png", "--user", f"scanner%{share_password()}").returncode == 0
+    await_status('"erroneous":1')
+    kills = box.run(f"grep -x 'oom_kill [1-9]' {group}/memory.events")
+    box.run("systemctl set-property --runtime gradebox MemoryMax=85%")
     scan_as("0100235")
     assert box.run("systemctl show -P MainPID gradebox") == before
-    return box.run("dmesg | grep -o 'Memory cgroup out of memory.*' | cut -d, -f1")
+    return kills
 
 
 def freeze_it_and_crash_it():
@@ -131,6 +133,7 @@ def freeze_it_and_crash_it():
     box.wait("a restart", "[ $(systemctl show -P NRestarts gradebox) = 1 ] && systemctl is-active gradebox")
     box.run("for _ in $(seq 10); do systemctl kill --kill-whom=main --signal=KILL gradebox || true; sleep 0.5; done")
     await_status('"at_work":true')
+    box.run("rm -r /run/systemd/system/gradebox.service.d")
     return f"restarted {box.run('systemctl show -P NRestarts gradebox')} times"
 
 
@@ -196,6 +199,7 @@ def mount_a_scanner_pc():
     office.put("/srv/scans/1.tif", (WORK / "scan.tif").read_bytes())
     box.wait("the result", "ls /var/lib/gradebox/complete/DEMO_0100238_*")
     assert box.run("systemctl is-active gradebox-share", may_fail=True) == "inactive"
+    box.run("sed -i /^inbox/d /etc/gradebox/gradebox.toml && systemctl restart gradebox-setup gradebox")
 
 
 def enrol_with_no_office():

@@ -14,8 +14,9 @@ from pipeline.simulator.sample import write_sample_pack
 from pipeline.simulator.scanner import scan
 
 
-def write(folder, candidate="0100234"):
-    paper = fill_in(load_pack(write_sample_pack(folder / "exam")), candidate, seed=1)
+def write(folder, candidate="0100231"):
+    exam = folder / "exam"
+    paper = fill_in(load_pack(exam if exam.exists() else write_sample_pack(exam)), candidate, seed=int(candidate[-1]))
     rng = np.random.default_rng(1)
     (folder / "scan.tif").write_bytes(tiff(encode_page(scan(page, rng, dpi=DPI), DPI) for page in paper.pages))
     (folder / "truth.json").write_text(json.dumps(["complete", candidate, paper.answers]))
