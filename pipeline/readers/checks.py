@@ -9,7 +9,6 @@ from pipeline.exam import Box
 from pipeline.vision.patch import NEXT_PIXEL, Patch
 
 HIDDEN = "Part of the field is hidden, torn off or out of place."
-STREAKED = "A streak from the scanner's glass runs through the answer."
 # Print this dark survives any usable scan, at no less than this level.
 SOLID_PRINT, FAINTEST_PRINT = 110, 30
 FEWEST_PRINT_PIXELS, MOST_LOST = 12, 0.5

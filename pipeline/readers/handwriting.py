@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from pipeline import models
 from pipeline.exam import Box, LetterField, NumberField
 from pipeline.pack import Pack
-from pipeline.readers.checks import HIDDEN, STREAKED, blacked_out, count_displaced
+from pipeline.readers.checks import HIDDEN, blacked_out, count_displaced
 from pipeline.readers.ctc import ILLEGIBLE, spell
 from pipeline.readers.line import REACH_MM, WIDENING, Writing, find_writing
+from pipeline.readers.streaked import STREAKED, may_hide_a_one
 from pipeline.records import Reading
 from pipeline.vision.blank import Blank
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import Patch, Window
+from pipeline.vision.patch import Window
 
 CORRECTED = "Something is crossed out, written over, or not a {}."
 NOT_ALLOWED = "What is written is not a {} that this field allows."
@@ -102,18 +103,9 @@ def _read(line: AnswerLine, overlay: Overlay) -> Reading:
     reading = read_writing(writing, models.load(line.field.type), line.allowed) if writing else Reading("", SURE_BLANK)
     if count_displaced(patch, [box.grown(1)]) or blacked_out(patch, box) or not overlay.shows(box):
         return Reading(reading.value, min(reading.confidence, 0.5), HIDDEN)
-    if line.field.type == "number" and not reading.review and _is_streaked(line, patch, writing):
+    if line.field.type == "number" and not reading.review and may_hide_a_one(patch, line.window, box, writing):
         return replace(reading, confidence=min(reading.confidence, 0.97), reason=STREAKED)
     return reading
-
-
-def _is_streaked(line: AnswerLine, patch: Patch, writing: Writing | None) -> bool:
-    """A streak can hide a whole 1, in the number or next to it."""
-    box = line.field.box
-    near = writing.extent.grown(0.7 * writing.extent.height) if writing else box
-    left, right = max(box.x, near.x), min(box.x + box.width, near.x + near.width)
-    area = patch.slices(Box(left, box.y, right - left, box.height))
-    return bool((patch.print[area] > line.window.print[area]).any(axis=1).mean() > 0.5)
 
 
 def _neighbours(pack: Pack, field: NumberField | LetterField) -> list[Box]:

@@ -27,9 +27,12 @@ SHORTEST_STROKE_MM = 1.3
 LEAST_STROKE_PX, LEAST_CHARACTER_PX = 10, 40
 # A stroke belongs to the box that holds this share of it.
 OWNED_SHARE = 0.35
+# A leading point or a short minus may stand this many heights ahead of the digits, in a cell of its own.
+SIGN_REACH, LEAST_SIGN_PX = 1.4, 5
 # Rejoins the halves of a stroke that crosses the printed line.
 BRIDGE, BRIDGE_ASLANT = np.ones((9, 1), np.uint8), np.ones((7, 7), np.uint8)
 RULE = np.ones((1, 15), np.uint8)
+HALO = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -54,55 +57,83 @@ class Writing:
         return line
 
 
+@dataclass(frozen=True)
+class _Blob:
+    """Added ink that hangs together."""
+
+    label: int
+    extent: Box
+    size: int  # in pixels
+
+    @property
+    def is_stroke(self) -> bool:
+        return self.size >= LEAST_STROKE_PX and max(self.extent[2:]) >= SHORTEST_STROKE_MM
+
+
 def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writing | None:
     """The writing in a box, or None if it is blank. Strokes in the neighbours' boxes are theirs."""
-    inside = patch.slices(box)
-    peak = int(patch.added[inside].max())
+    peak = int(patch.added[patch.slices(box)].max())
     if peak < FAINTEST_INK:
         return None
-    mask = (patch.added > np.clip(0.4 * peak, 0.75 * FAINTEST_INK, 1.25 * FAINTEST_INK)).view(np.uint8)
-    ruled = cv2.dilate(cv2.morphologyEx(patch.print, cv2.MORPH_OPEN, RULE), PRINT_SLACK) > FAINTEST_INK
-    hidden = cv2.dilate(mask, BRIDGE_ASLANT) & ruled.view(np.uint8)
-    count, groups = cv2.connectedComponents(cv2.dilate(mask, BRIDGE) | hidden)
-    rows, columns = np.nonzero(mask)
-    group = groups[rows, columns]
-    sizes = np.bincount(group, minlength=count)
+    labels, blobs = _find_blobs(patch, min(max(0.4 * peak, 0.75 * FAINTEST_INK), 1.25 * FAINTEST_INK))
+    strokes, specks = [blob for blob in blobs if blob.is_stroke], [blob for blob in blobs if not blob.is_stroke]
 
-    def share_in(where: Box) -> Image:
-        area = patch.slices(where)
-        shares: Image = np.bincount(groups[area][mask[area] > 0], minlength=count) / np.maximum(sizes, 1)
-        return shares
+    def share_in(where: Box, blob: _Blob) -> float:
+        return np.count_nonzero(labels[patch.slices(where)] == blob.label) / blob.size
 
-    def bounds(chosen: Image) -> Box:
-        x, y, width, height = cv2.boundingRect(np.column_stack([columns[chosen], rows[chosen]]).astype(np.int32))
-        return Box(patch.box.x + x / PX_PER_MM, patch.box.y + y / PX_PER_MM, width / PX_PER_MM, height / PX_PER_MM)
+    def pixels_of(chosen: Sequence[_Blob]) -> Image:
+        wanted = np.zeros(len(blobs) + 1, np.uint8)
+        wanted[[blob.label for blob in chosen]] = 255
+        return wanted.take(labels)
 
-    extents = {index: bounds(group == index) for index in np.flatnonzero(sizes >= LEAST_STROKE_PX)}
-    strokes = [index for index, extent in extents.items() if max(extent[2:]) >= SHORTEST_STROKE_MM]
-    own_share = share_in(box)
-    their_share = np.max([np.zeros(count), *map(share_in, neighbours)], axis=0)
-    own = [index for index in strokes if own_share[index] >= max(OWNED_SHARE, their_share[index])]
+    ours = {blob: share_in(box, blob) for blob in strokes}
+    theirs = {blob: max((share_in(other, blob) for other in neighbours), default=0) for blob in strokes}
+    own = [blob for blob in strokes if ours[blob] >= max(OWNED_SHARE, theirs[blob])]
     # Writing that is joined to a neighbour's still lies in this box, which must not pass for blank.
     shared = not own
-    own = own or [index for index in strokes if own_share[index] * sizes[index] >= LEAST_CHARACTER_PX]
+    own = own or [blob for blob in strokes if ours[blob] * blob.size >= LEAST_CHARACTER_PX]
     if not own:
         return None
-    within = Box.around(extents[index] for index in own)
-    unclaimed = [index for index in strokes if index not in own and their_share[index] < OWNED_SHARE]
-    beyond = [index for index in unclaimed if _continues(within, extents[index])]
-    foreign = [index for index in strokes if index not in own + beyond]
-    owned = np.isin(group, own + beyond)
-    extent = bounds(owned)
-    cut_off = columns[owned].min() == 0 or columns[owned].max() == mask.shape[1] - 1
-    spills = shared or bool(cut_off) or any(not extents[index].overlaps(within) for index in beyond)
-    darkness = int(np.percentile(patch.ink[rows[owned], columns[owned]], 85))
-    if foreign:
-        theirs = cv2.dilate(np.isin(groups, foreign).view(np.uint8), np.ones((3, 3), np.uint8))
-        patch = Patch(patch.box, patch.print, np.where(theirs, np.minimum(patch.ink, patch.print), patch.ink))
-    return Writing(patch, extent, darkness, spills)
+    within = Box.around(blob.extent for blob in own)
+    unclaimed = [blob for blob in strokes if blob not in own and theirs[blob] < OWNED_SHARE]
+    beyond = [blob for blob in unclaimed if _continues(within, blob.extent)]
+    extent = Box.around(blob.extent for blob in own + beyond)
+    owned = pixels_of(own + beyond)
+    spills = shared or bool(owned[:, [0, -1]].any()) or any(not blob.extent.overlaps(within) for blob in beyond)
+    levels = np.sort(patch.ink[owned > 0])
+    if foreign := [blob for blob in strokes if blob not in own + beyond]:
+        kept = np.where(cv2.dilate(pixels_of(foreign), HALO), np.minimum(patch.ink, patch.print), patch.ink)
+        patch = Patch(patch.box, patch.print, kept)
+    return Writing(patch, _with_sign(extent, specks, box), int(levels[len(levels) * 85 // 100]), spills)
+
+
+def _find_blobs(patch: Patch, level: float) -> tuple[Image, list[_Blob]]:
+    """Also a picture of their labels, with 0 for paper."""
+    mask = (patch.added > level).view(np.uint8)
+    ruled = cv2.dilate(cv2.morphologyEx(patch.print, cv2.MORPH_OPEN, RULE), PRINT_SLACK) > FAINTEST_INK
+    bridged = cv2.dilate(mask, BRIDGE) | cv2.dilate(mask, BRIDGE_ASLANT) & ruled.view(np.uint8)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(bridged, ltype=cv2.CV_16U)
+    labels *= mask
+    blobs = []
+    for label, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1):
+        pixels = (labels[top : top + height, left : left + width] == label).view(np.uint8)
+        x, y, width, height = cv2.boundingRect(pixels)
+        corner = patch.box.x + (left + x) / PX_PER_MM, patch.box.y + (top + y) / PX_PER_MM
+        blobs.append(_Blob(label, Box(*corner, width / PX_PER_MM, height / PX_PER_MM), cv2.countNonZero(pixels)))
+    return labels, blobs
 
 
 def _continues(writing: Box, stroke: Box) -> bool:
     """Whether a stroke stands level with the writing and close enough to be its next character."""
     gap = max(stroke.x - writing.x - writing.width, writing.x - stroke.x - stroke.width)
     return writing.y < stroke.y + stroke.height / 2 < writing.y + writing.height and gap < writing.height
+
+
+def _with_sign(writing: Box, specks: Sequence[_Blob], box: Box) -> Box:
+    """Widens the writing until the model sees all that might be a sign before it."""
+    height = writing.height
+    ahead = Box(writing.x - SIGN_REACH * height, writing.y + 0.3 * height, SIGN_REACH * height, 0.85 * height)
+    signs = [blob.extent for blob in specks if blob.size >= LEAST_SIGN_PX]
+    starts = [sign.x + END_ROOM * height / 2 for sign in signs if ahead.holds(sign.centre) and box.holds(sign.centre)]
+    left = min([writing.x, *starts])
+    return Box(left, writing.y, writing.x + writing.width - left, height)

@@ -16,8 +16,8 @@ from pipeline.vision.sheet import Sheet
 LEAST_FIT = 0.55
 # With this share in place, another round would change nothing.
 GOOD_FIT = 0.8
-# With this share of a sample in place on a flat page, the other landmarks are not looked for.
-WHOLE_SAMPLE = 0.95
+# With this share of a sample in place, and no more strain than this, the other landmarks are not looked for.
+WHOLE_SAMPLE, NEARLY_FLAT = 0.95, 0.008
 ROUNDS = 3
 # How far a landmark may lie from where its neighbours put it.
 BENT_MM = 0.8
@@ -54,7 +54,7 @@ def _closely(overlay: Overlay) -> Fit | None:
     for _ in range(ROUNDS):
         search = Search(overlay.blank.fine, overlay.fine)
         fit, moved = _closer(overlay, search, search.landmarks.sample)
-        if fit is None or fit.share < WHOLE_SAMPLE or fit.overlay.placement.bends:
+        if fit is None or fit.share < WHOLE_SAMPLE or fit.overlay.mesh.strain > NEARLY_FLAT:
             fit, moved = _closer(overlay, search, len(search.landmarks))
         if fit is None or fit.share < LEAST_FIT / 2:
             return None

@@ -20,6 +20,7 @@ from pipeline.simulator.sample import write_sample_pack
 from pipeline.simulator.scanner import scan
 from pipeline.simulator.writing import Hand, sign
 
+HAND = Hand(unevenness=0.02, gap=0.28)
 PEN = Pen(0.45, 0.9, 0.05)
 A4 = (210, 297)
 
@@ -70,8 +71,8 @@ class Desk:
     def cross(self, field, label, reach=0.9):
         self.draw(marks.cross(self.option(field, label), self.rng, reach, 0.05))
 
-    def writing(self, field, text, indent=3, height=6):
-        hand, box = Hand(unevenness=0.02, gap=0.28), self.exam.field_by_id[field].box
+    def writing(self, field, text, indent=3, height=6, hand=HAND):
+        box = self.exam.field_by_id[field].box
         shapes = [sign(c, self.rng) if c in "-.,/" else hand.shape(glyph(c, 0, self.rng, 0.12), self.rng) for c in text]
         return height * np.vstack(hand.join(shapes, self.rng)) + (box.x + indent, box.y + 3)
 

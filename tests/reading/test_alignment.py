@@ -83,3 +83,12 @@ def test_the_lid_seen_through_a_tear_is_not_taken_for_a_mark(plain_form, desk):
     sheet = desk(plain_form)
     cv2.fillConvexPoly(sheet.ink, np.array([(820, 1465), (1100, 1380), (1100, 1560)]), 255)
     assert sheet.read()["q11"].review
+
+
+@pytest.mark.parametrize("top", [60, 110, 160, 205])
+@pytest.mark.parametrize("slip", [1, 3.5])
+def test_a_short_slip_on_a_flat_page_gives_no_wrong_answer(filled, plain_form, top, slip):
+    page = filled.scan(severity=0)
+    start, end, shift = (round(mm * len(page) / 297) for mm in (top, top + 16, slip))
+    page[start:end] = page[start + shift : end + shift].copy()
+    assert read_surely(page, plain_form).items() <= ANSWERS.items()

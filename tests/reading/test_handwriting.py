@@ -6,11 +6,11 @@ import pytest
 
 from pipeline import models
 from pipeline.exam import NumberField
-from pipeline.readers.checks import STREAKED
 from pipeline.readers.ctc import spell
 from pipeline.readers.handwriting import allowed
-from pipeline.simulator.pen import Pen
-from pipeline.simulator.writing import cancel
+from pipeline.readers.streaked import STREAKED
+from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen, loop
+from pipeline.simulator.writing import Hand, cancel
 
 
 def outcome(reading):
@@ -106,3 +106,33 @@ def test_a_one_that_a_streak_hides_is_not_lost_unnoticed(plain_form, desk):
     readings = sheet.read(severity=0)
     assert readings["n1"].reason == STREAKED
     assert outcome(readings["n2"]) == ("26", None)
+
+
+@pytest.mark.parametrize("text", ["126", "216", "261"])
+@pytest.mark.parametrize("width", [1, 3, 6])
+def test_a_streak_along_any_one_gives_the_right_number_or_a_review(plain_form, desk, text, width):
+    sheet = desk(plain_form)
+    path = sheet.writing("n1", text, hand=Hand(slant=0, unevenness=0.005, gap=0.28))
+    sheet.draw(path)
+    columns = np.rint(path[:, 0] * PAPER_PX_PER_MM).astype(int)
+    one = np.convolve(np.bincount(columns), np.ones(3), "same").argmax()
+    sheet.ink[:, one - width // 2 : one - width // 2 + width] = 255
+    reading = sheet.read(severity=0, dpi=300)["n1"]
+    assert reading.review or reading.value == text
+
+
+def test_a_streak_that_crosses_a_digit_needs_no_review(plain_form, desk):
+    sheet = desk(plain_form)
+    path = sheet.writing("n1", "303")
+    sheet.draw(path)
+    middle = round((path[:, 0].min() + path[:, 0].max()) / 2 * PAPER_PX_PER_MM)
+    sheet.ink[:, middle - 1 : middle + 2] = 255
+    assert outcome(sheet.read(severity=0)["n1"]) == ("303", None)
+
+
+def test_a_point_that_stands_far_ahead_of_its_digits_is_not_lost_unnoticed(plain_form, desk):
+    sheet = desk(plain_form)
+    sheet.draw(loop((132, 68.7), (0.15, 0.15), sheet.rng))
+    sheet.write("n1", "25", indent=9)
+    reading = sheet.read(severity=0)["n1"]
+    assert reading.review or reading.value == ".25"

@@ -132,3 +132,15 @@ def test_real_scanner_files(shared, tmp_path):
             assert page.shape[::-1] == pytest.approx(truth.get("size_square", truth["size"]), abs=2), name
             for found, share in zip([dark(page), *quadrants], [truth["dark"], *truth["dark_quadrants"]], strict=True):
                 assert abs(found - share) <= 0.002 + share / 10, name
+
+
+@pytest.mark.parametrize("photometric", [0, 1])
+@pytest.mark.parametrize("damaged", [False, True])
+def test_group_4_is_decoded_as_pillow_does(photometric, damaged):
+    file = io.BytesIO()
+    Image.fromarray(pictures(1)[0][:, :429] > 0).save(file, "TIFF", compression="group4", tiffinfo={262: photometric})
+    content = bytearray(file.getvalue())
+    if damaged:
+        page = tifffile.TiffFile(io.BytesIO(content)).pages[0]
+        content[page.dataoffsets[0] + page.databytecounts[0] - 8] ^= 0x55
+    assert np.array_equal(decoded(content)[0][:540], np.asarray(Image.open(io.BytesIO(content)).convert("L"))[:540])
