@@ -8,6 +8,7 @@ from pipeline.simulator.pen import PAPER_PX_PER_MM, tooth
 from pipeline.vision.patch import Image, Points
 
 MM_PER_INCH = 25.4
+SPECK_RADII_PX = (0, 1, 1, 1, 2, 2, 2, 3)
 
 
 def scan(page: Image, rng: Generator, *, severity: float = 0.3, dpi: int = 200, bilevel: bool = True) -> Image:
@@ -18,17 +19,17 @@ def scan(page: Image, rng: Generator, *, severity: float = 0.3, dpi: int = 200, 
     ink = _feed(ink, rng, severity, backing=255 if rng.random() < 0.4 * severity else 0)
     if rng.random() < 0.3 * severity:
         add_streak(ink, rng)
-    ink = sense(ink, rng, severity=severity, dpi=dpi)
+    ink = sense(ink, rng, severity=severity, dpi=dpi, dust=severity * rng.uniform(0, 0.004))
     return cv2.bitwise_not(threshold(ink, rng.normal(110, 12 * severity)) if bilevel else ink)
 
 
-def sense(ink: Image, rng: Generator, *, severity: float, dpi: float) -> Image:
-    """Optics and sensor: dust, blur, the scan's resolution and noise."""
+def sense(ink: Image, rng: Generator, *, severity: float, dpi: float, dust: float) -> Image:
+    """Optics and sensor: specks of dust to the square millimetre, blur, the scan's resolution and noise."""
     height, width = ink.shape
     ink = ink.copy()
-    for _ in range(rng.poisson(severity * rng.uniform(0, 0.004) * ink.size / PAPER_PX_PER_MM**2)):
+    for _ in range(rng.poisson(dust * ink.size / PAPER_PX_PER_MM**2)):
         spot = (int(rng.integers(width)), int(rng.integers(height)))
-        cv2.circle(ink, spot, int(rng.choice([0, 1, 1, 2, 2, 3])), int(rng.integers(140, 256)), -1)
+        cv2.circle(ink, spot, SPECK_RADII_PX[rng.integers(len(SPECK_RADII_PX))], int(rng.integers(140, 256)), -1)
     scale = dpi / MM_PER_INCH / PAPER_PX_PER_MM
     blurred = cv2.GaussianBlur(ink, (0, 0), 0.5 + severity * rng.uniform(0, 0.7))
     sensed = cv2.resize(blurred, None, fx=scale, fy=scale)

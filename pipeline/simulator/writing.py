@@ -29,7 +29,7 @@ class Hand:
     def shape(self, glyph: Points, rng: Generator) -> Points:
         """One glyph, bent and sized a little differently each time."""
         waves = np.sin(glyph @ rng.normal(0, 3.2, (2, 4)) + rng.uniform(0, 2 * np.pi, 4))
-        bent = glyph + waves @ rng.normal(0, 0.27 * self.unevenness, (4, 2)) - (0, 0.5)
+        bent = glyph + waves @ rng.normal(0, 0.36 * self.unevenness, (4, 2)) - (0, 0.5)
         if np.ptp(glyph[:, 0]) < 1.5:  # a whole string is not tilted as one character is
             bent = turned(bent, rng.normal(0, self.unevenness))
         sized = bent * np.exp(rng.normal(0, self.unevenness) + rng.normal(0, self.unevenness / 2, 2))
@@ -53,21 +53,31 @@ class Hand:
         return row
 
 
-def sign(character: str, rng: Generator) -> Points:
+def sign(character: str, rng: Generator, sloppiness: float = 0) -> Points:
     """A minus, a point, a comma or a fraction's slash, placed for digits that span y from 0 to 1."""
-    if character == "-":
-        level = rng.uniform(0.38, 0.68)
-        return polyline([(0, level), (rng.uniform(0.28, 0.75), level + rng.normal(-0.01, 0.04))], FINE_STEP)
-    if character == ",":
-        top, length, lean = rng.uniform(0.78, 1), rng.uniform(0.2, 0.48), rng.uniform(-0.1, 0.6)
-        bulge = rng.uniform(0, 0.06)
-        return curve(
-            [(0, top), (bulge - lean * length / 2, top + length / 2), (-lean * length, top + length)], FINE_STEP
-        )
     if character == "/":
         reach = rng.uniform(0.15, 0.35)
         return polyline([(rng.uniform(0.45, 0.9), -reach), (0, 1 + reach)], FINE_STEP)
-    return polyline(rng.normal((0, rng.uniform(0.84, 1.03)), rng.uniform(0.008, 0.035), (4, 2)), FINE_STEP)
+    if character == "-":
+        level, length = rng.uniform(0.38, 0.68), rng.uniform(0.28, 0.75)
+        stops = np.linspace((0, level), (length, level + rng.normal(-0.01, 0.04)), 3)
+    elif character == ",":
+        top, length, lean = rng.uniform(0.78, 1), rng.uniform(0.2, 0.48 + 0.2 * sloppiness), rng.uniform(-0.1, 0.6)
+        stops = np.linspace((0, top), (-lean * length, top + length), 3)
+        stops[1, 0] += rng.uniform(0, 0.06 + 0.08 * sloppiness)
+    else:
+        spread = rng.uniform(0.008, 0.035 + 0.03 * sloppiness)
+        return polyline(rng.normal((0, rng.uniform(0.84, 1.03)), spread, (4, 2)), FINE_STEP)
+    stops += rng.normal(0, 0.035 * sloppiness, stops.shape)
+    hook = stops[0] + rng.normal(0, 0.06 * sloppiness, 2)
+    return np.vstack([polyline([hook, stops[0]], FINE_STEP), curve(stops, FINE_STEP)])
+
+
+def link(one: Points, other: Points, rng: Generator, *, low: bool) -> Points:
+    """A stroke from the top right of a glyph, or its bottom right, to the near side of the next."""
+    start = one[(one @ (rng.uniform(0.2, 1), 1 if low else -1)).argmax()]
+    end = other[(other @ ((1, -0.3) if low else (rng.uniform(0, 0.7), 1))).argmin()]
+    return curve([start, (start + end) / 2 + (0, rng.normal(0.02, 0.04)), end], FINE_STEP)
 
 
 def cancel(writing: Points, rng: Generator) -> Points:

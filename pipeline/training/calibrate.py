@@ -15,8 +15,6 @@ from pipeline.vision.patch import Image
 TEMPERATURES = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
 # The share of answers that may be wrong and unflagged.
 SILENT_SHARE = 0.003
-# However well the held-out writers are read, odds worse than these are for a person.
-LEAST_THRESHOLD = 0.8
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,14 @@ def choose_temperature(model: Model, held_out: Sequence[tuple[Image, str]]) -> f
     return min(TEMPERATURES, key=surprise)
 
 
-def choose_threshold(model: Model, held_out: Sequence[tuple[Writing, str]], allowed: re.Pattern[str]) -> Threshold:
+def choose_threshold(
+    model: Model, held_out: Sequence[tuple[Writing, str]], allowed: re.Pattern[str], least: float
+) -> Threshold:
     """Lines are read exactly as in service, by a model that has no threshold yet."""
     readings = [read_writing(writing, model, allowed) for writing, _ in held_out]
     right = np.array([reading.value == text for reading, (_, text) in zip(readings, held_out, strict=True)])
     confidence = np.array([0 if reading.review else reading.confidence for reading in readings])
     errors = np.sort(confidence[~right])[::-1][int(SILENT_SHARE * len(held_out)) :]
-    threshold = max(LEAST_THRESHOLD, errors.max(initial=0))
+    threshold = max(least, errors.max(initial=0))
     review = confidence < threshold
     return Threshold(*(round(float(x), 4) for x in (threshold, right.mean(), review.mean(), (~right & ~review).mean())))

@@ -60,11 +60,15 @@ def _toner(blank: Image, rng: Generator) -> Image:
 
 
 def _digitise(page: Image, rng: Generator, darkness: float) -> Image:
-    sensed = sense(
-        page, rng, severity=rng.triangular(0, 0.2, 1.4), dpi=rng.choice([200, 300, 150], p=[0.46, 0.46, 0.08])
-    )
+    dust = rng.uniform(0, 0.002 if rng.random() < 0.55 else 0.02)
+    dpi = 150 if rng.random() < 0.06 else (200, 300)[rng.integers(2)]
+    sensed = sense(page, rng, severity=rng.triangular(0, 0.2, 1.4), dpi=dpi, dust=dust)
     mode = rng.random()
     if mode < 0.45 and darkness > 0.45:
+        if rng.random() < 0.5:  # noise makes edges ragged, though it is too weak to show on bare paper
+            edges = cv2.GaussianBlur(sensed, (0, 0), rng.uniform(0.4, 0.8))
+            noise = darkness * rng.uniform(0.1, 0.55)
+            sensed = cv2.addWeighted(edges, 1, tooth(sensed.shape, rng), noise, -64 * noise)
         return threshold(sensed, 255 * darkness * rng.uniform(0.35, 0.58))
     if 0.45 < mode < 0.5 and darkness > 0.3:
         return np.asarray(PIL.Image.fromarray(cv2.subtract(sensed, np.array(20.0))).convert("1").convert("L"))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,19 +10,28 @@ from typing import Any, TypeVar
 import keras
 import numpy as np
 import tensorflow as tf
+from keras.layers import Conv2D
 from numpy.random import Generator
 from tqdm import tqdm
 
 from pipeline.models import pad
-from pipeline.training.tasks import Example, Source, Sources, Task
+from pipeline.training.muon import Muon
+from pipeline.training.tasks import Example, Source, Task
+from pipeline.training.thaw import thaw
 from pipeline.vision.patch import Image
 
 T = TypeVar("T")
 
-BATCH = 32
-LEARNING_RATE, POLISHING_RATE = 2.5e-3, 4e-4
+BATCH = 64
+ADAM_RATE = 0.002
+# Muon's rate is this over the root of the number of steps, so that a run of any length wanders as far.
+MUON_REACH = 0.76
+# The share of the learning rates at which a fitted model goes on.
+GENTLER = 0.65
+WARM_UP = 8000
+LONGEST_GRADIENT = 5.0
 # Examples are made, shuffled and learnt in rounds of this many, with a checkpoint after each.
-ROUND = 16_000
+ROUND = 32_000
 # Keeps the scores in a narrow range, which int8 then covers in fine steps.
 SCORE_PENALTY = 3e-4
 
@@ -34,41 +44,45 @@ def examples(source: Callable[[Generator], list[T]], count: int, rng: Generator)
     return list(islice(endless(), count))
 
 
-def fit(task: Task, sources: Sources, seed: int, checkpoints: Path, precision: str) -> Any:
-    """The fitted network. A run that was stopped goes on from its last checkpoint."""
+def fit(task: Task, source: Source, seed: int, checkpoints: Path, precision: str, earlier: Path | None) -> Any:
+    """The network, fitted from nothing or from an `earlier` model. A stopped run goes on from its last checkpoint."""
     keras.utils.set_random_seed(seed)
     keras.mixed_precision.set_global_policy(precision)
     network = task.network(len(task.alphabet))
-    _run(network, task.alphabet, sources.fitted, task.examples, LEARNING_RATE, seed, checkpoints)
-    if task.polishing:
-        folder = checkpoints / f"polishing-{task.polishing}"
-        _run(network, task.alphabet, sources.polishing, task.polishing, POLISHING_RATE, seed + 1, folder)
+    if earlier:
+        rng = np.random.default_rng(seed)
+        thaw(network, earlier, next(_batches(examples(source, 20 * BATCH, rng), task.alphabet, rng))[0])
+    learner, rounds_done = _Learner(network, MUON_REACH / (task.examples / BATCH) ** 0.5), tf.Variable(0)
+    state = tf.train.Checkpoint(learner=learner, rounds_done=rounds_done)
+    manager = tf.train.CheckpointManager(state, checkpoints, max_to_keep=1)
+    state.restore(manager.latest_checkpoint)
+    done = min(task.examples, int(rounds_done) * ROUND)
+
+    def make(start: int) -> list[tuple[Image, Image]]:
+        rng = np.random.default_rng([seed, start])
+        return list(_batches(examples(source, max(0, min(ROUND, task.examples - start)), rng), task.alphabet, rng))
+
+    with ThreadPoolExecutor(1) as maker, tqdm(total=task.examples, initial=done, unit="example") as progress:
+        coming = maker.submit(make, done)
+        for start in range(done, task.examples, ROUND):
+            batches, coming = coming.result(), maker.submit(make, start + ROUND)
+            losses = [
+                learner.step(*batch, _pace(start + index * BATCH, task.examples) * (GENTLER if earlier else 1))
+                for index, batch in enumerate(batches)
+            ]
+            rounds_done.assign_add(1)
+            manager.save()
+            progress.set_postfix(loss=f"{np.mean(losses):.4f}", refresh=False)
+            progress.update(min(ROUND, task.examples - start))
     keras.mixed_precision.set_global_policy("float32")
     exact = task.network(len(task.alphabet))
     exact.set_weights(network.get_weights())
     return exact
 
 
-def _run(network: Any, alphabet: str, source: Source, count: int, peak: float, seed: int, checkpoints: Path) -> None:
-    steps, warm_up = count // BATCH, min(300, count // BATCH // 10)
-    rate = keras.optimizers.schedules.CosineDecay(0.0, steps - warm_up, 0.002, warmup_target=peak, warmup_steps=warm_up)
-    optimizer = keras.optimizers.AdamW(rate, weight_decay=0.04, global_clipnorm=5.0)
-    optimizer.exclude_from_weight_decay(var_names=["gamma", "beta", "bias"])
-    optimizer.build(network.trainable_variables)
-    rounds_done = tf.Variable(0)
-    state = tf.train.Checkpoint(network=network, optimizer=optimizer, rounds_done=rounds_done)
-    manager = tf.train.CheckpointManager(state, checkpoints, max_to_keep=1)
-    state.restore(manager.latest_checkpoint)
-    step = _training_step(network, optimizer)
-    with tqdm(total=count, initial=min(count, int(rounds_done) * ROUND), unit="example", mininterval=5) as progress:
-        for start in range(int(rounds_done) * ROUND, count, ROUND):
-            rng = np.random.default_rng([seed, start])
-            made = examples(source, min(ROUND, count - start), rng)
-            losses = [step(*batch) for batch in _batches(made, alphabet, rng)]
-            rounds_done.assign_add(1)
-            manager.save()
-            progress.set_postfix(loss=f"{np.median(losses):.4f}", refresh=False)
-            progress.update(len(made))
+def _pace(done: int, total: int) -> float:
+    """The share of the full learning rates: up quickly, then down in a straight line."""
+    return min((done + BATCH) / WARM_UP, 1 - done / total)
 
 
 def quantise(network: Any, typical: list[Example]) -> bytes:
@@ -83,17 +97,30 @@ def quantise(network: Any, typical: list[Example]) -> bytes:
     return bytes(converter.convert())
 
 
-def _training_step(network: Any, optimizer: Any) -> Any:
-    def step(views: Any, labels: Any) -> Any:
-        with tf.GradientTape() as tape:
-            scores = network(tf.cast(views, tf.float32) / 255, training=True)[:, 0]
-            loss = tf.reduce_mean(_ctc_loss(scores, labels))
-            penalised = loss + SCORE_PENALTY * tf.reduce_mean(scores**2)
-        optimizer.apply(tape.gradient(penalised, network.trainable_variables), network.trainable_variables)
-        return loss
+class _Learner(tf.Module):  # type: ignore[misc]
+    """Muon turns the inner kernels, and Adam moves the rest."""
 
-    signature = [tf.TensorSpec((BATCH, *network.input_shape[1:]), tf.uint8), tf.TensorSpec((BATCH, None), tf.int32)]
-    return tf.function(step, input_signature=signature)
+    def __init__(self, network: Any, muon_rate: float) -> None:
+        self._network = network
+        inner = [layer.kernel for layer in network.layers if isinstance(layer, Conv2D) and not layer.use_bias]
+        rest = [each for each in network.trainable_variables if not any(each is kernel for kernel in inner)]
+        muon, adam = Muon(inner, network.compute_dtype), keras.optimizers.Adam()
+        adam.build(rest)
+        self._optimizers = muon, adam
+
+        def step(views: Any, labels: Any, pace: Any) -> Any:
+            with tf.GradientTape() as tape:
+                scores = network(tf.cast(views, tf.float32) / 255, training=True)[:, 0]
+                loss = tf.reduce_mean(_ctc_loss(scores, labels))
+                penalised = loss + SCORE_PENALTY * tf.reduce_mean(scores**2)
+            gradients, _ = tf.clip_by_global_norm(tape.gradient(penalised, inner + rest), LONGEST_GRADIENT)
+            muon.apply(gradients[: len(inner)], pace * muon_rate)
+            adam.learning_rate = pace * ADAM_RATE
+            adam.apply(gradients[len(inner) :], rest)
+            return loss
+
+        views = tf.TensorSpec((BATCH, *network.input_shape[1:]), tf.uint8)
+        self.step = tf.function(step, [views, tf.TensorSpec((BATCH, None), tf.int32), tf.TensorSpec(())])
 
 
 def _ctc_loss(scores: Any, labels: Any) -> Any:

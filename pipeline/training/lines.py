@@ -4,6 +4,7 @@ import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -11,10 +12,10 @@ from numpy.random import Generator
 
 from pipeline.exam import Box
 from pipeline.readers.ctc import ILLEGIBLE
-from pipeline.readers.line import REACH_MM, Writing, find_writing
+from pipeline.readers.line import END_ROOM, REACH_MM, Writing, find_writing
 from pipeline.simulator.glyphs import glyph
 from pipeline.simulator.pen import Pen, loop, polyline, turned
-from pipeline.simulator.writing import FINE_STEP, Hand, cancel, sign
+from pipeline.simulator.writing import FINE_STEP, Hand, cancel, link, sign
 from pipeline.training.capture import capture, paper, px
 from pipeline.training.handwriting import Collection, Specimen
 from pipeline.vision.patch import Image, Points, added_ink
@@ -23,6 +24,8 @@ from pipeline.vision.patch import Image, Points, added_ink
 NOT_DIGITS = "AEFHKMNRVWXPU+=?%xx"
 # Pairs of digits whose overlay still looks like one digit, so it cannot be labelled as overwritten.
 HIDING = {"8": "0123569", "9": "1347", "4": "1", "7": "1", "6": "5", "0": "6"}
+# The digits that each digit's last stroke may run on into, without passing for a 7's bar or the like.
+RUNS_INTO = {"0": set("023689"), "5": set("01234689"), "8": set("02689"), "6": set("0"), "2": set("068")}
 
 Piece = tuple[str, Points]  # a text and its shape
 Source = Callable[[str], Points]
@@ -39,9 +42,10 @@ class Mix:
     awkward: float  # the share of the most awkward lines that is kept: tiny, crowded, or with a half-hidden point
 
 
-HARD = Mix(synthetic=0.24, bending=1, spoilt=0.08, points=0.26, awkward=1)
-# Closer to what candidates write, so that the model's doubts end up in proportion to theirs.
-GENTLE = Mix(synthetic=0.16, bending=0.7, spoilt=0.04, points=0.16, awkward=0.25)
+# Harder than what candidates write, but not so much harder that the model's doubts are out of proportion.
+NUMBERS = Mix(synthetic=0.22, bending=0.9, spoilt=0.05, points=0.18, awkward=0.3)
+# The real capitals are all American, so other styles have to be made up.
+LETTERS = Mix(synthetic=0.36, bending=1, spoilt=0.07, points=0, awkward=0.5)
 # Real hands as they are, to calibrate on.
 ORDINARY = Mix(synthetic=0, bending=0.15, spoilt=0, points=0.16, awkward=0.1)
 
@@ -49,12 +53,12 @@ ORDINARY = Mix(synthetic=0, bending=0.15, spoilt=0, points=0.16, awkward=0.1)
 @dataclass(frozen=True)
 class Lines:
     collections: Sequence[Collection]
-    mix: Mix = HARD
+    mix: Mix = NUMBERS
 
     def number(self, rng: Generator) -> tuple[Writing, str] | None:
         hand, redrawn = self._hand(rng)
         source = self._source(string.digits, hand, redrawn, rng)
-        if self._strings and rng.random() < 0.07:
+        if self._strings and rng.random() < 0.05:
             specimens = self._strings[rng.integers(len(self._strings))]
             whole = specimens[rng.integers(len(specimens))]
             pieces = [(whole.text, replace(hand, unevenness=0.03).shape(whole.points(redrawn=redrawn), rng))]
@@ -64,9 +68,9 @@ class Lines:
             pieces = [(digit, source(digit)) for digit in digits]
         if rng.random() < self.mix.points / (1 if len(pieces) > 1 else 9):
             place = rng.integers(1, len(pieces)) if len(pieces) > 1 and rng.random() < 0.95 else 0
-            pieces.insert(place, (".", sign(".,"[rng.integers(2)], rng)))
+            pieces.insert(place, (".", sign(".,"[rng.integers(2)], rng, rng.random() ** 2)))
         if rng.random() < 0.17:
-            pieces.insert(0, ("-", sign("-", rng)))
+            pieces.insert(0, ("-", sign("-", rng, rng.random() ** 2)))
         if rng.random() < self.mix.spoilt:
             pieces = _spoil_number(pieces, source, hand, rng)
         return _write(pieces, hand, redrawn, rng, self.mix, boxed=rng.random() < (0.6 if len(pieces) == 1 else 0.2))
@@ -76,14 +80,14 @@ class Lines:
         source = self._source(string.ascii_uppercase, hand, redrawn, rng)
         # Early letters are what exams use, so they get half of the lines.
         first, second = (string.ascii_uppercase[rng.integers(rng.choice([8, 26, 26]))] for _ in range(2))
-        pieces, mishap = [(first, source(first))], rng.random() * HARD.spoilt / (self.mix.spoilt or 1e-9)
-        if mishap < 0.04:
+        pieces, mishap = [(first, source(first))], rng.random() / (self.mix.spoilt or 1e-9)
+        if mishap < 0.5:
             pieces = [_cancelled(pieces, hand, rng), (second, source(second))][: rng.integers(1, 3)]
-        elif mishap < 0.06:
+        elif mishap < 0.75:
             pieces.append((second, source(second)))
-        elif mishap < 0.07:
+        elif mishap < 0.88:
             pieces = [(ILLEGIBLE, glyph(rng.choice(list("?+=%34")), int(rng.integers(9)), rng))]
-        elif mishap < 0.08 and first != second and not {first, second} & set("BCEFILOP"):
+        elif mishap < 1 and first != second and not {first, second} & set("BCEFILOP"):
             pieces = [(ILLEGIBLE, np.vstack([source(first), source(second)]))]
         return _write(pieces, hand, redrawn, rng, self.mix, boxed=rng.random() < 0.75)
 
@@ -158,9 +162,10 @@ def _write(
     height = rng.uniform(3, 5) if rng.random() < (0.2 if awkward else 0.1) else rng.uniform(4.5, 8.5)
     pitch = rng.uniform(1, 1.6) if len(pieces) > 1 and rng.random() < 0.07 and len(pieces[-1][0]) == 1 else None
     tilt = 0 if pitch else rng.normal(0, 0.025)
-    glyphs = [turned(points * height, tilt) for points in hand.join([points for _, points in pieces], rng, pitch)]
-    path = np.vstack(glyphs)
-    text = "".join(text for text, _ in pieces)
+    row, text = hand.join([points for _, points in pieces], rng, pitch), "".join(text for text, _ in pieces)
+    links = _links(pieces, row, rng) if redrawn and not pitch and rng.random() < 2 * mix.synthetic else []
+    glyphs = [turned(points * height, tilt) for points in row]
+    path = np.vstack([*glyphs, *(turned(points * height, tilt) for points in links)])
     length = pitch * len(pieces) * height if pitch else np.ptp(path[:, 0])
     room = np.zeros(2) if pitch else rng.uniform(0.08, 0.6, 2) * height
     size = np.array([max(length, 0.7 * height), height]) + 2 * room + (0, 0.4 * height if pitch else 0)
@@ -181,22 +186,35 @@ def _write(
     pen.draw(ink, path + start, rng)
     darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.45 + 2 * pen.width)
     writing = find_writing(capture(blank, ink, rng, darkness=darkness), box)
-    legible = writing and not writing.spills and all(_shows(writing, points + start, awkward) for points in glyphs)
-    return (writing, text) if writing and legible else None
+    if not writing or writing.spills or not all(_shows(writing, points + start, awkward) for points in glyphs):
+        return None
+    # A streak that passed for writing has shrunk the line beyond reading.
+    return writing, ILLEGIBLE if writing.extent.height > 1.9 * max(height, np.ptp(path[:, 1])) else text
+
+
+def _links(pieces: Sequence[Piece], row: Sequence[Points], rng: Generator) -> list[Points]:
+    """The strokes of a quick hand that does not lift its pen between digits."""
+    pairs = zip(pairwise(text for text, _ in pieces), pairwise(row), strict=True)
+    return [
+        link(one, other, rng, low=first == "2")
+        for (first, second), (one, other) in pairs
+        if second in RUNS_INTO.get(first, ()) and rng.random() < 0.6
+    ]
 
 
 def _shows(writing: Writing, points: Points, awkward: bool) -> bool:
     """A character that the scan lost, or the print hides, would teach the model to make things up."""
-    box = Box(*points.min(axis=0), *np.ptp(points, axis=0))
-    seen = writing.extent.grown(0.2 * writing.extent.height)
+    (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    box = Box(left, top, right - left, bottom - top)
+    seen = writing.extent.grown((0.2 if box.height > 2 else END_ROOM) * writing.extent.height)
     area = writing.patch.slices(box.grown(0.4))
     clear = added_ink(
         writing.patch.ink[area], writing.patch.print[area], np.ones((2, 2) if awkward else (4, 4), np.uint8)
     )
-    in_view = seen.holds(box[:2]) and seen.holds(points.max(axis=0)) if box.height > 2 else True
+    in_view = seen.holds((left, top)) and seen.holds((right, bottom)) if box.height > 2 else seen.holds(box.centre)
     return bool(
         in_view
-        and np.count_nonzero(clear > writing.darkness / 3) >= max(3 if awkward else 7, 2 * (box.width + box.height))
+        and np.count_nonzero(clear > writing.darkness / 3) >= max(4 if awkward else 7, 2 * (box.width + box.height))
     )
 
 
@@ -212,7 +230,8 @@ def _print_form(
     elif rng.random() < 0.9:
         (level,) = px(baseline + height * (rng.uniform(0, 0.3) if rng.random() < 0.65 else rng.uniform(-0.38, 0)))
         dashes = np.arange(left // 2, right + left // 2)
-        blank[level : level + weight, dashes if rng.random() < 0.8 else dashes[dashes % 12 < rng.integers(4, 9)]] = 255
+        rows = slice(level, level + weight - rng.integers(2))
+        blank[rows, dashes if rng.random() < 0.8 else dashes[dashes % 12 < rng.integers(4, 9)]] = 255
     if rng.random() < 0.3:
         cv2.putText(blank, "is:", (int(rng.integers(-10, 8)), px(baseline)[0]), cv2.FONT_HERSHEY_SIMPLEX, 1.1, 255, 2)
     if rng.random() < 0.15:

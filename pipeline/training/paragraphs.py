@@ -69,7 +69,8 @@ def _mark_line(
     start = None
     for index, (box, kind) in enumerate(zip(row, kinds, strict=True)):
         slack = min(0.22 * box.width, 1.5)
-        left, right = box.x + rng.uniform(-1.4, slack), box.x + box.width - rng.uniform(-1.7, slack)
+        overshoot = 1.5 if rng.random() < 0.75 else 2.2
+        left, right = box.x + rng.uniform(-overshoot, slack), box.x + box.width - rng.uniform(-overshoot, slack)
         through_foot = rng.random() < 0.25
         level = baseline + (size * rng.uniform(-0.18, 0.05) if through_foot else rng.uniform(0.08 * size, lowest))
         if kind is Line.UNDER:

@@ -17,7 +17,7 @@ from pipeline.readers.handwriting import allowed
 from pipeline.readers.line import WIDENING, Writing
 from pipeline.readers.views import OPTION_VIEW, WORD_VIEW, Line, Mark
 from pipeline.training import handwriting, networks
-from pipeline.training.lines import GENTLE, HARD, ORDINARY, Lines
+from pipeline.training.lines import LETTERS, NUMBERS, ORDINARY, Lines, Mix
 from pipeline.training.options import options
 from pipeline.training.paragraphs import words
 from pipeline.vision.patch import Image
@@ -32,7 +32,6 @@ ANYWHERE: dict[str, Any] = {"id": "any", "page": 1, "box": Box(0, 0, 1, 1)}
 @dataclass(frozen=True)
 class Sources:
     fitted: Source
-    polishing: Source
     held_out: Source
     # For handwriting: held-out answers to a field with default settings, and what that field allows.
     answers: tuple[Written, re.Pattern[str]] | None = None
@@ -44,16 +43,16 @@ class Task:
     network: Callable[[int], Any]
     sources: Callable[[Path], Sources]
     examples: int
-    polishing: int = 0  # more examples, at a lower rate
+    # However well the held-out writers are read, odds worse than these are for a person.
+    least_threshold: float = 0.9
 
 
-def _line_sources(field: NumberField | LetterField, characters: str, folder: Path) -> Sources:
+def _line_sources(field: NumberField | LetterField, characters: str, mix: Mix, folder: Path) -> Sources:
     fitted, held_out = handwriting.load(folder, characters)
-    mixes = Lines(fitted, HARD), Lines(fitted, GENTLE), Lines(held_out, ORDINARY)
-    hard, gentle, ordinary = (getattr(lines, field.type) for lines in mixes)
+    hard, ordinary = (getattr(lines, field.type) for lines in (Lines(fitted, mix), Lines(held_out, ORDINARY)))
 
-    def to_fit(write: Callable[[Generator], tuple[Writing, str] | None], rng: Generator) -> list[Example]:
-        if not (written := write(rng)):
+    def to_fit(rng: Generator) -> list[Example]:
+        if not (written := hard(rng)):
             return []
         writing, text = written
         # Simulating a line costs as much as learning from it, so it is shown twice at different sizes.
@@ -64,8 +63,7 @@ def _line_sources(field: NumberField | LetterField, characters: str, folder: Pat
         return [written] if written and allowed(field).fullmatch(written[1]) else []
 
     return Sources(
-        partial(to_fit, hard),
-        partial(to_fit, gentle),
+        to_fit,
         lambda rng: [(each.line(), text) for each, text in answers(rng)],
         (answers, allowed(field)),
     )
@@ -74,24 +72,22 @@ def _line_sources(field: NumberField | LetterField, characters: str, folder: Pat
 TASKS = {
     "number": Task(
         string.digits + "-." + ILLEGIBLE,
-        networks.line_reader,
-        partial(_line_sources, NumberField(type="number", **ANYWHERE), string.digits),
-        examples=2_000_000,
-        polishing=560_000,
+        partial(networks.line_reader, 160, 3),
+        partial(_line_sources, NumberField(type="number", **ANYWHERE), string.digits, NUMBERS),
+        examples=2_400_000,
     ),
     "letter": Task(
         string.ascii_uppercase + ILLEGIBLE,
-        networks.line_reader,
-        partial(_line_sources, LetterField(type="letter", **ANYWHERE), string.ascii_uppercase),
-        examples=600_000,
+        partial(networks.line_reader, 128, 2),
+        partial(_line_sources, LetterField(type="letter", **ANYWHERE), string.ascii_uppercase, LETTERS),
+        examples=640_000,
+        least_threshold=0.95,  # the capitals name no writers, so those that are held out flatter the model
     ),
     "marks": Task(
         "".join(Mark),
         partial(networks.classifier, OPTION_VIEW),
-        lambda _: Sources(options, options, options),
-        1_500_000,
+        lambda _: Sources(options, options),
+        1_024_000,
     ),
-    "underline": Task(
-        "".join(Line), partial(networks.classifier, WORD_VIEW), lambda _: Sources(words, words, words), 1_000_000
-    ),
+    "underline": Task("".join(Line), partial(networks.classifier, WORD_VIEW), lambda _: Sources(words, words), 768_000),
 }
