@@ -10,8 +10,8 @@ import numpy as np
 
 from pipeline.errors import PackError, ScanError
 from pipeline.exam import Box, ChoiceField, EssayField, Exam, Field, LetterField, NumberField, Sticker, UnderlineField
-from pipeline.key import unknown_word
 from pipeline.pack import Pack
+from pipeline.pack.key import unknown_word
 from pipeline.page_codes import parse_page_code
 from pipeline.readers import Reader, readers_for
 from pipeline.readers.words import Word, printed_words

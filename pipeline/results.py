@@ -8,9 +8,9 @@ from typing import Any
 from pipeline.assembly import Act, Decision, Page, Status, Test
 from pipeline.assembly.decisions import as_value
 from pipeline.exam import Exam
-from pipeline.grades import Band, grade_of
-from pipeline.key import Key, earned, most_points, score
 from pipeline.pack import Pack
+from pipeline.pack.grades import Band, grade_of
+from pipeline.pack.key import Key, earned, most_points, score
 from pipeline.records import Reading, Value
 
 Result = dict[str, Any]  # as JSON

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from daemon.desk import Desk, OvertakenError, RefusedError
 from daemon.store.actions import Kind
 from daemon.store.papers import Paper, fingerprint, label
-from pipeline.annotation import figure, spelt
 from pipeline.assembly import Act, Decision, Page, Position
 from pipeline.exam import ChoiceField, EssayField, Field, LetterField, NumberField
+from pipeline.exhibits.annotation import figure, spelt
 from pipeline.pack import Pack
-from pipeline.tables import parse_number
+from pipeline.pack.tables import parse_number
 
 LONGEST_COMMENT = 2000
 # What a slip of the finger on a number pad would give, for an essay whose key sets no most.

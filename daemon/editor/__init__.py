@@ -24,9 +24,9 @@ from pipeline.authoring.trial import try_paper
 from pipeline.authoring.zoning import choices_in, zone
 from pipeline.errors import GradeboxError, PackError, ScanError
 from pipeline.exam import Box
+from pipeline.exhibits.pictures import jpeg
 from pipeline.limits import MAX_PACK_BYTES
 from pipeline.pack import describe_invalid
-from pipeline.pictures import jpeg
 from pipeline.scans import open_scan
 from pipeline.vision.patch import Image
 

@@ -13,10 +13,10 @@ from pipeline.authoring.packing import KeyRow, key_csv, pack_files
 from pipeline.authoring.zoning import page_words
 from pipeline.errors import PackError
 from pipeline.exam import Box, Exam, UnderlineField
-from pipeline.key import KeyEntry, parse_key
+from pipeline.exhibits.pictures import png
 from pipeline.pack import Pack, load_pack
+from pipeline.pack.key import KeyEntry, parse_key
 from pipeline.page_codes import parse_page_code
-from pipeline.pictures import png
 from pipeline.readers.words import Word
 from pipeline.vision.codes import zxing
 from pipeline.vision.patch import Image

@@ -10,12 +10,12 @@ from daemon.folder import DataFolder
 from daemon.reading import UNDECODED
 from daemon.store import Database, actions, papers, scans
 from daemon.store.papers import Paper
-from pipeline import pictures
-from pipeline.annotation import Judged, Note, judge, notes_on
 from pipeline.assembly import Page
 from pipeline.exam import Box, UnderlineField
-from pipeline.key import most_points
+from pipeline.exhibits import pictures
+from pipeline.exhibits.annotation import Judged, Note, judge, notes_on
 from pipeline.pack import Pack
+from pipeline.pack.key import most_points
 from pipeline.readers.words import Word, words_of
 from pipeline.results import Result
 from pipeline.vision.patch import Image

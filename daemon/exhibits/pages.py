@@ -8,12 +8,12 @@ from werkzeug import Response
 
 from daemon.exhibits import Exhibit, pictured, token
 from daemon.names import safe
-from pipeline import pictures
-from pipeline.annotation import figure, spelt
-from pipeline.appeal import appeal_pdf
 from pipeline.assembly import Page
 from pipeline.authoring.packing import zipped
 from pipeline.exam import Box
+from pipeline.exhibits import pictures
+from pipeline.exhibits.annotation import figure, spelt
+from pipeline.exhibits.appeal import appeal_pdf
 from pipeline.pack import Pack
 
 WIDTHS = {"thumb": 360, "page": 1400}

@@ -6,8 +6,8 @@ from daemon.store import Database, answers, batches, tests
 from daemon.store.answers import Entry, Waits
 from pipeline.assembly import Status, Test
 from pipeline.exam import EssayField, Field
-from pipeline.key import SCORE_DIGITS, Key
 from pipeline.pack import Pack
+from pipeline.pack.key import SCORE_DIGITS, Key
 from pipeline.records import Reading
 from pipeline.results import Result, needs_repair, waits
 

@@ -14,8 +14,8 @@ from daemon.store import Database, outbox, tests
 from daemon.store.schema import migrations
 from daemon.sync.uplink import Uplink, box_link
 from pipeline.exam import ChoiceField, Field, NumberField, UnderlineField
-from pipeline.key import KeyEntry
 from pipeline.pack import Pack
+from pipeline.pack.key import KeyEntry
 from pipeline.results import Result
 
 REVIEW_SHARE = 0.002

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from daemon.store import Database, answers, papers
-from pipeline.annotation import figure, spelt
 from pipeline.assembly.decisions import as_value
 from pipeline.exam import EssayField, Field
-from pipeline.key import KeyEntry
+from pipeline.exhibits.annotation import figure, spelt
 from pipeline.pack import Pack
+from pipeline.pack.key import KeyEntry
 from pipeline.results import Result, rescored
 
 # Scores are worked out for this many of the latest tests. The answers that turn right or wrong are counted in all.

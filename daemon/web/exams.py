@@ -15,9 +15,9 @@ from daemon.web import changes, site
 from pipeline.authoring.packing import zipped
 from pipeline.errors import PackError
 from pipeline.form import check_key_words
-from pipeline.key import most_points
 from pipeline.pack import TABLES, Pack, parse_pack
-from pipeline.tables import as_csv
+from pipeline.pack.key import most_points
+from pipeline.pack.tables import as_csv
 
 TITLES = {"key.csv": "key", "roster.csv": "roster", "grades.csv": "grade bands"}
 UPLOADS_KEPT = 4

@@ -6,7 +6,7 @@ from flask import Blueprint, render_template, request
 
 from daemon.store import answers
 from daemon.web import site
-from pipeline.pictures import answer_area
+from pipeline.exhibits.pictures import answer_area
 
 GROUPS, TILES = 20, 120
 FEWEST_TILES = 12

@@ -15,10 +15,10 @@ from daemon.store import answers
 from daemon.store.answers import Place
 from daemon.store.papers import Paper
 from daemon.web import site
-from pipeline.annotation import figure
 from pipeline.assembly import Page
 from pipeline.exam import ChoiceField, EssayField, Field, LetterField, UnderlineField
-from pipeline.pictures import field_area
+from pipeline.exhibits.annotation import figure
+from pipeline.exhibits.pictures import field_area
 
 Json = dict[str, Any]
 M = TypeVar("M", bound=pydantic.BaseModel)

@@ -10,8 +10,8 @@ import pydantic
 from pipeline.authoring.packing import KeyRow, key_csv
 from pipeline.errors import PackError
 from pipeline.exam import OVERHANG_MM, Box, ChoiceField, EssayField, Exam, UnderlineField
-from pipeline.key import parse_key, unknown_word
 from pipeline.pack import describe_invalid
+from pipeline.pack.key import parse_key, unknown_word
 from pipeline.readers.words import Word
 
 # Neighbouring table cells share their border, and hand-drawn boxes are no more exact than this.

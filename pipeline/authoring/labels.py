@@ -15,9 +15,9 @@ from pipeline.authoring.sheet import Sheet, height_of
 from pipeline.authoring.symbols import code128
 from pipeline.errors import PackError
 from pipeline.exam import MM_PER_INCH, Box
-from pipeline.roster import ROSTER_COLUMNS, refuse_rounded
+from pipeline.pack.roster import ROSTER_COLUMNS, refuse_rounded
+from pipeline.pack.tables import read_table
 from pipeline.scans import open_scan
-from pipeline.tables import read_table
 from pipeline.vision.codes import zbar, zxing
 
 # Bars are whole dots of a 600 dpi printer. The narrowest is 2.3 pixels in a 200 dpi scan.

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pipeline.errors import GradeboxError
 from pipeline.exam import Exam
-from pipeline.key import KEY_COLUMNS
+from pipeline.pack.key import KEY_COLUMNS
 
 BLANK_PDF, PRINT_PDF = "blank.pdf", "print.pdf"
 PREVIEW_PDF, KEY_CSV, EARLIER = "preview.pdf", "key.csv", "earlier"

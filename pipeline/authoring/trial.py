@@ -8,8 +8,8 @@ import cv2
 from pipeline.candidate import identify
 from pipeline.exam import Box
 from pipeline.form import prepare
-from pipeline.key import score
 from pipeline.pack import Pack
+from pipeline.pack.key import score
 from pipeline.page import read_frame
 from pipeline.readers import settle
 from pipeline.records import PageRecord, Reading

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pipeline.exam import ChoiceField, EssayField, UnderlineField
-from pipeline.key import KeyEntry, most_points
+from pipeline.pack.key import KeyEntry, most_points
 from pipeline.reports.marking import Marked, Rubric, text_of
 
 # With fewer tests, no key is doubted: chance would do it too often.

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from pipeline.exam import EssayField, Exam
-from pipeline.grades import Band, grade_of, parse_bands
-from pipeline.key import SCORE_DIGITS, ZERO, Key, Rule, earned, most_points, parse_key
+from pipeline.pack.grades import Band, grade_of, parse_bands
+from pipeline.pack.key import SCORE_DIGITS, ZERO, Key, Rule, earned, most_points, parse_key
+from pipeline.pack.roster import Entrant, parse_roster
 from pipeline.records import Value
 from pipeline.results import Result, needs_repair, points_of, waits
-from pipeline.roster import Entrant, parse_roster
 
 RUBRIC_FILES = ("exam.json", "key.csv", "grades.csv", "roster.csv")
 OTHER_FORM = {

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 
 from daemon.editor import Editor
 from daemon.editor.alone import create_app
-from pipeline.key import score
 from pipeline.pack import load_pack
+from pipeline.pack.key import score
 from pipeline.simulator.paper import fill_in
 
 OWN = {"X-Gradebox-Editor": "1"}

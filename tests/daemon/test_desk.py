@@ -17,9 +17,9 @@ from daemon.exhibits import token
 from daemon.store import actions, papers
 from daemon.web.status import verdicts
 from pipeline.authoring.packing import zipped
+from pipeline.exhibits.pictures import answer_area
 from pipeline.form import prepare
 from pipeline.page import read_frame
-from pipeline.pictures import answer_area
 from pipeline.simulator.scanner import scan
 from tests.daemon import room
 from tests.daemon.bench import Bench, outline

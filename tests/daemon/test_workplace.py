@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from daemon.access import Role
 from daemon.trials.rig import PATIENCE_SECONDS, Daemon, Subscriber, wait_for
 from daemon.trials.stacks import tiff
-from pipeline.annotation import spelt
-from pipeline.key import parse_key, score
+from pipeline.exhibits.annotation import spelt
 from pipeline.pack import load_pack
+from pipeline.pack.key import parse_key, score
 from tests.daemon import room
 from tests.daemon.bench import add_account, sign_in
 

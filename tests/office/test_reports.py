@@ -10,8 +10,8 @@ import openpyxl
 import pytest
 
 from daemon.trials.crowd import made_up
-from pipeline.grades import parse_bands
-from pipeline.key import parse_key
+from pipeline.pack.grades import parse_bands
+from pipeline.pack.key import parse_key
 from pipeline.reports import sheets
 from pipeline.reports.analysis import analyse
 from pipeline.reports.marking import Rubric

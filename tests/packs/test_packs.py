@@ -10,8 +10,8 @@ from PIL import Image
 
 from pipeline import pack as packs
 from pipeline.errors import PackError
-from pipeline.key import score
 from pipeline.pack import load_pack, load_packs
+from pipeline.pack.key import score
 
 OPTIONS = [{"label": label, "box": [20 + 10 * index, 20, 5, 5]} for index, label in enumerate("ABČ")]
 ZONE = {"page": 1, "box": [10, 10, 100, 30]}

@@ -9,11 +9,11 @@ import pytest
 from pipeline.errors import PackError
 from pipeline.exam import Exam
 from pipeline.form import prepare
-from pipeline.grades import parse_bands
-from pipeline.key import most_points, parse_key, score
 from pipeline.pack import load_pack, parse_pack
+from pipeline.pack.grades import parse_bands
+from pipeline.pack.key import most_points, parse_key, score
+from pipeline.pack.roster import Entrant, parse_roster
 from pipeline.results import rescored
-from pipeline.roster import Entrant, parse_roster
 from tests.packs.test_packs import EXAM, KEY, RIGHT, ZONE, files, folder
 
 ROWS = [{"id": f"row{n}", "question": "table", "type": "letter", **ZONE} for n in (1, 2)]

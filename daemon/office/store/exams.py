@@ -10,7 +10,7 @@ from daemon.sync.messages import Offer, Want
 from pipeline.authoring.packing import zipped
 from pipeline.errors import ConfigError, PackError
 from pipeline.pack import TABLES, Pack, parse_pack
-from pipeline.tables import as_csv
+from pipeline.pack.tables import as_csv
 
 EVERY_BOX = "*"
 KEY_FILES = ("key.csv", "grades.csv")

@@ -13,12 +13,12 @@ import pydantic
 
 from pipeline.errors import PackError, ScanError
 from pipeline.exam import Exam
-from pipeline.grades import GRADE_COLUMNS, Band, parse_bands
-from pipeline.key import KEY_COLUMNS, Key, parse_key
 from pipeline.limits import MAX_PACK_BYTES, MAX_PACK_PAGES
-from pipeline.roster import ROSTER_COLUMNS, Entrant, parse_roster
+from pipeline.pack.grades import GRADE_COLUMNS, Band, parse_bands
+from pipeline.pack.key import KEY_COLUMNS, Key, parse_key
+from pipeline.pack.roster import ROSTER_COLUMNS, Entrant, parse_roster
+from pipeline.pack.tables import as_csv
 from pipeline.scans import open_scan
-from pipeline.tables import as_csv
 
 VERSION_DIGITS = 12
 # Each may come as a workbook instead, and is then held as if it had come as this file.

@@ -8,8 +8,8 @@ from typing import Any
 
 from pipeline.assembly.decisions import as_value
 from pipeline.exam import Box, ChoiceField, EssayField, Exam, Field, UnderlineField
-from pipeline.key import Rule
 from pipeline.pack import Pack
+from pipeline.pack.key import Rule
 from pipeline.readers.words import Word
 from pipeline.results import Result, points_of, waits
 

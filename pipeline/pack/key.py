@@ -9,8 +9,8 @@ from enum import StrEnum
 
 from pipeline.errors import PackError
 from pipeline.exam import ChoiceField, EssayField, Exam, Field, LetterField, NumberField, UnderlineField
+from pipeline.pack.tables import NUMBER, parse_number, read_table
 from pipeline.records import Value
-from pipeline.tables import NUMBER, parse_number, read_table
 
 # An answer in the form in which it is compared: lists as sets, and numbers by value.
 Answer = frozenset[str] | Decimal | str

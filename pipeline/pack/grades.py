@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from pipeline.errors import PackError
-from pipeline.tables import parse_number, read_table
+from pipeline.pack.tables import parse_number, read_table
 
 GRADE_COLUMNS = ("grade", "from")
 

@@ -16,12 +16,12 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Frame, Paragraph
 
-from pipeline.annotation import Judged, Note, Outcome, figure, spelt
 from pipeline.authoring.fonts import load_fonts
 from pipeline.authoring.sheet import Jpeg, new_canvas
-from pipeline.key import most_points
+from pipeline.exhibits.annotation import Judged, Note, Outcome, figure, spelt
+from pipeline.exhibits.pictures import jpeg
 from pipeline.pack import Pack
-from pipeline.pictures import jpeg
+from pipeline.pack.key import most_points
 from pipeline.results import Result
 from pipeline.vision.patch import Image
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pipeline.errors import PackError
-from pipeline.tables import read_table
+from pipeline.pack.tables import read_table
 
 ROSTER_COLUMNS = ("candidate",)
 YES, NO = {"yes", "y", "true", "1", "x", "absent"}, {"", "no", "n", "false", "0", "-", "present"}
