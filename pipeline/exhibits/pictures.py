@@ -6,6 +6,7 @@ import numpy as np
 from pipeline.assembly import Page
 from pipeline.exam import Box, ChoiceField, Exam, Field
 from pipeline.records import Placement
+from pipeline.scans.base import upright
 from pipeline.vision.patch import Image
 from pipeline.vision.placement import locate
 
@@ -26,9 +27,7 @@ def picture(scan: Image, page: Page, box: Box | None, px_per_mm: float = PX_PER_
     """A box of the blank, as the scan shows it. Of a page that fits no blank there is only the whole."""
     if box and page.record.placement:
         return _straightened(scan, page.record.placement, box, px_per_mm)
-    if page.spread:
-        scan = np.array_split(scan, 2, axis=int(scan.shape[1] > scan.shape[0]))[page.position.half]
-    return np.ascontiguousarray(np.rot90(scan, page.record.turn))
+    return np.ascontiguousarray(upright(scan, page.record.turn, page.position.half if page.spread else None))
 
 
 def narrowed(image: Image, width: int) -> Image:

@@ -48,6 +48,14 @@ class Scan(ABC):
     @abstractmethod
     def _encoded(self, frame: int) -> Iterator[bytes]: ...
 
+    def _copy(self, frame: int, turn: int) -> bytes | None:
+        return None
+
+    def copy(self, frame: int, turn: int) -> bytes | None:
+        """The frame's own data as a one-page TIFF, if TIFF can hold it and it shows what `turn` would make of it."""
+        with decoding():
+            return self._copy(frame, turn)
+
     def pixels(self, frame: int) -> int:
         """How many must be held to decode the frame."""
         with decoding():
@@ -122,6 +130,14 @@ def turned(page: Grey, turn: int) -> Grey:
     """By quarter turns anticlockwise."""
     ways = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
     return np.asarray(cv2.rotate(page, ways[turn % 4 - 1]), np.uint8) if turn % 4 else page
+
+
+def upright(frame: Grey, turn: int, half: int | None = None) -> Grey:
+    """A page after its turn. Of a spread, `half` 0 is the one that the turn brings to the left."""
+    if half is not None:
+        halves = np.array_split(frame, 2, axis=int(frame.shape[1] > frame.shape[0]))
+        frame = halves[half if turn in (0, 1) else 1 - half]
+    return turned(frame, turn)
 
 
 def upright_dpi(across: float, down: float, orientation: int) -> tuple[float, float] | None:

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import cached_property
 from math import ceil, prod
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import pypdfium2
@@ -12,9 +13,14 @@ import pypdfium2
 from pipeline.errors import ScanError
 from pipeline.exam import LARGEST_PAGE_MM, MM_PER_INCH
 from pipeline.limits import MAX_PIXELS
-from pipeline.scans.base import Encoding, Grey, Scan, decoding
+from pipeline.scans.base import Encoding, Grey, Scan
 from pipeline.scans.pdf_picture import SolePicture, visible_parts
 
+if TYPE_CHECKING:
+    from pipeline.scans.pdf_streams import Streams
+
+# A page with nothing darker than this may be taken for a blank back.
+PALE = 128
 POINTS_PER_INCH = 72
 LARGEST_PAGE_POINTS = LARGEST_PAGE_MM / MM_PER_INCH * POINTS_PER_INCH
 # The standard puts the end mark within this many bytes of the end.
@@ -67,20 +73,29 @@ class PdfScan(Scan):
 
     def _decode(self, frame: int) -> Grey:
         with self._page(frame) as page:
-            picture = self._sole_picture(page)
-            grey = picture.page() if picture else None
-            return _render(page, self._dpi) if grey is None else grey
+            picture = self._sole_picture(page, frame)
+            if picture and (grey := picture.page()) is not None:
+                return grey
+            grey = _render(page, self._dpi)
+            if grey.min() > PALE:
+                _check_pictures(page)
+            return grey
 
-    def stored_jpeg(self, frame: int) -> tuple[bytes, float] | None:
-        """With its resolution, if the page is one upright JPEG."""
-        with decoding(), self._page(frame) as page:
-            if (picture := self._sole_picture(page)) and (jpeg := picture.jpeg()):
-                return jpeg, round(self._dpi * picture.part.get_px_size()[0] / picture.size[0])
-        return None
+    def _copy(self, frame: int, turn: int) -> bytes | None:
+        with self._page(frame) as page:
+            picture = self._sole_picture(page, frame)
+            is_upright = picture and not (picture.turn + turn) % 4
+            return picture.as_tiff(self._dpi) if picture and is_upright else None
 
-    def _sole_picture(self, page: pypdfium2.PdfPage) -> SolePicture | None:
+    def _sole_picture(self, page: pypdfium2.PdfPage, frame: int) -> SolePicture | None:
         width, height = (ceil(side * _scale(page, self._dpi)) for side in page.get_size())
-        return SolePicture.of(page, (width, height))
+        return SolePicture.of(page, (width, height), lambda: self._streams.storage(frame))
+
+    @cached_property
+    def _streams(self) -> "Streams":
+        from pipeline.scans.pdf_streams import Streams  # slow to import, and only a PDF of pictures needs it
+
+        return Streams(self._file, self.resources)
 
     def _page(self, frame: int) -> "closing[pypdfium2.PdfPage]":
         self._pages_opened += 1
@@ -95,6 +110,12 @@ def _scale(page: pypdfium2.PdfPage, dpi: float) -> float:
     # Some scanners write one point per pixel, which makes A4 over a metre long.
     scale = dpi / POINTS_PER_INCH * min(1, LARGEST_PAGE_POINTS / max(width, height))
     return float(min(scale, (MAX_PIXELS / (width * height)) ** 0.5))
+
+
+def _check_pictures(page: pypdfium2.PdfPage) -> None:
+    """PDFium leaves out a picture that it cannot decode, and the page would then be dropped as a blank back."""
+    for image in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]):
+        image.get_bitmap().close()
 
 
 def _render(page: pypdfium2.PdfPage, dpi: float) -> Grey:

@@ -1,23 +1,29 @@
 """A PDF page that is one picture and no more, as most scanners write it. Decoding it is quicker than rendering."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
 import pypdfium2
-from PIL import Image
+from PIL.ExifTags import Base as Tag
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from pypdfium2 import raw
+from tifffile import COMPRESSION, PHOTOMETRIC
 
 from pipeline.limits import MAX_PIXELS
 from pipeline.scans.base import Grey, load_in_place, turned
+from pipeline.scans.strips import Tags, one_page
+
+if TYPE_CHECKING:
+    from pipeline.scans.pdf_streams import Storage
 
 # Page sizes are rounded, and rendering rounds them up again.
 SLACK_PX = 3
-# PDFium does not tell whether a picture has a mask or is to be inverted. Such a one is a coarse layer or is dark,
-# so only a picture with this share of the rendered width, and of this median brightness, is taken for the page.
-COARSEST, PAPER = 0.45, 128
+# By Pillow's numbers for them.
+SUBSAMPLINGS = {0: (1, 1), 1: (2, 1), 2: (2, 2)}
 
 
 def visible_parts(page: pypdfium2.PdfPage) -> list[pypdfium2.PdfObject]:
@@ -33,11 +39,12 @@ def visible_parts(page: pypdfium2.PdfPage) -> list[pypdfium2.PdfObject]:
 @dataclass(frozen=True)
 class SolePicture:
     part: pypdfium2.PdfImage
+    storage: "Storage"
     turn: int  # quarter turns anticlockwise, with which it fills the page
     size: tuple[int, int]  # that it would be rendered at, before the turn
 
     @classmethod
-    def of(cls, page: pypdfium2.PdfPage, size: tuple[int, int]) -> Self | None:
+    def of(cls, page: pypdfium2.PdfPage, size: tuple[int, int], look_up: Callable[[], "Storage | None"]) -> Self | None:
         parts = visible_parts(page)
         if len(parts) != 1 or raw.FPDFPage_GetAnnotCount(page) or not isinstance(part := parts[0], pypdfium2.PdfImage):
             return None
@@ -46,39 +53,78 @@ class SolePicture:
         corners = np.array([converter.to_bitmap(*matrix.on_point(x, 1 - y)) for x, y in clockwise.tolist()])
         error, turn = min((abs(corners - np.roll(clockwise, turn, 0) * size).max(), turn) for turn in range(4))
         size, (width, height) = (size[1], size[0]) if turn % 2 else size, part.get_px_size()
-        fits = error <= SLACK_PX and width >= COARSEST * size[0] and width * height <= MAX_PIXELS
-        return cls(part, turn, size) if fits else None
+        fits = error <= SLACK_PX and width * height <= MAX_PIXELS and not raw.FPDFPageObj_HasTransparency(part)
+        return cls(part, storage, turn, size) if fits and (storage := look_up()) else None
 
     def page(self) -> Grey | None:
         """None if it has to be rendered after all."""
-        grey = self._decoded(self.size)
+        try:
+            grey = self._decoded_jpeg() if self._coding == ["DCTDecode"] else self._decoded_by_pdfium()
+        except (OSError, pypdfium2.PdfiumError):
+            return None
         return None if grey is None else turned(_sized(grey, *self.size), self.turn)
 
-    def jpeg(self) -> bytes | None:
-        """The page as it is stored, if that is an upright JPEG."""
-        return self._data() if self._is_jpeg and not self.turn and self._decoded((1, 1)) is not None else None
+    def as_tiff(self, page_dpi: float) -> bytes | None:
+        """The picture as it is stored, before the turn, if TIFF has its coding."""
+        (width, height), data = self.part.get_px_size(), self._data()
+        tags = {Tag.ImageWidth: width, Tag.ImageLength: height, Tag.RowsPerStrip: height}
+        coding = self._jpeg_tags(data) if self._coding == ["DCTDecode"] else self._fax_tags()
+        dpi = round(page_dpi * width / self.size[0]), round(page_dpi * height / self.size[1])
+        return one_page({**tags, **coding}, [data], dpi) if coding else None
 
     @property
-    def _is_jpeg(self) -> bool:
-        return bool(self.part.get_filters(skip_simple=True) == ["DCTDecode"])
+    def _coding(self) -> list[str]:
+        return list(self.part.get_filters(skip_simple=True))
 
     def _data(self) -> bytes:
         return bytes(self.part.get_data(decode_simple=True))
 
-    def _decoded(self, least: tuple[int, int]) -> Grey | None:
-        """Of a JPEG, no colour is decoded, and no more pixels than it takes."""
+    def _jpeg(self, data: bytes) -> JpegImageFile | None:
+        """If it shows by itself what it shows in the PDF."""
         try:
-            if self._is_jpeg:
-                image = Image.open(io.BytesIO(self._data()), formats=["JPEG"])
-                is_as_stated = image.size == self.part.get_px_size()
-                image.draft("L", (max(1, least[0] - SLACK_PX), max(1, least[1] - SLACK_PX)))
-                grey = load_in_place(image) if is_as_stated and image.mode == "L" else None
-            else:
-                bitmap = self.part.get_bitmap()
-                grey = np.array(bitmap.to_numpy()) if bitmap.mode == "L" else None
-        except (OSError, SyntaxError, pypdfium2.PdfiumError):
+            image = JpegImageFile(io.BytesIO(data))
+        except (OSError, SyntaxError):
             return None
-        return grey if grey is not None and np.median(grey[:: 1 + len(grey) // 100, ::7]) > PAPER else None
+        is_plain = self.storage.is_inverted is False and image.mode in ("L", "RGB")
+        return image if is_plain and image.size == self.part.get_px_size() else None
+
+    def _decoded_jpeg(self) -> Grey | None:
+        """No colour is decoded, and no more pixels than it takes."""
+        if (image := self._jpeg(self._data())) is None:
+            return None
+        image.draft("L", (max(1, self.size[0] - SLACK_PX), max(1, self.size[1] - SLACK_PX)))
+        return load_in_place(image) if image.mode == "L" else None
+
+    def _decoded_by_pdfium(self) -> Grey | None:
+        bitmap = self.part.get_bitmap()
+        return np.array(bitmap.to_numpy()) if bitmap.mode == "L" else None
+
+    def _jpeg_tags(self, data: bytes) -> Tags | None:
+        if (image := self._jpeg(data)) is None or "progressive" in image.info:
+            return None
+        sampling = SUBSAMPLINGS.get(get_sampling(image)) if "jfif" in image.info else None
+        if image.mode == "RGB" and not sampling:
+            return None
+        return {
+            Tag.Compression: int(COMPRESSION.JPEG),
+            Tag.PhotometricInterpretation: int(PHOTOMETRIC.YCBCR if sampling else PHOTOMETRIC.MINISBLACK),
+            Tag.SamplesPerPixel: len(image.mode),
+            Tag.BitsPerSample: (8,) * len(image.mode),
+            Tag.YCbCrSubSampling: sampling,
+        }
+
+    def _fax_tags(self) -> Tags | None:
+        stated, is_inverted = self.storage.parameters, self.storage.is_inverted
+        is_group_4 = self._coding == ["CCITTFaxDecode"] and stated.get("/K", 0) < 0
+        has_tiffs_rows = stated.get("/Columns") == self.part.get_px_size()[0] and not stated.get("/EncodedByteAlign")
+        if not (is_group_4 and has_tiffs_rows) or is_inverted is None:
+            return None
+        shows_as_coded = bool(stated.get("/BlackIs1")) == is_inverted
+        return {
+            Tag.Compression: int(COMPRESSION.CCITTFAX4),
+            Tag.PhotometricInterpretation: int(PHOTOMETRIC.MINISWHITE if shows_as_coded else PHOTOMETRIC.MINISBLACK),
+            Tag.BitsPerSample: 1,
+        }
 
 
 def _sized(grey: Grey, width: int, height: int) -> Grey:

@@ -1,12 +1,24 @@
-"""A TIFF page's compressed data, and a one-page file made of it without decoding."""
+"""A page's compressed data, and a one-page TIFF made of it without decoding."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
-from tifffile import COMPRESSION, FILLORDER, PHOTOMETRIC, TiffPage
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
+
+Tags = Mapping[Tag, object]
+
+# Those that every viewer decodes.
+COMMON_CODINGS = (
+    COMPRESSION.CCITTFAX4,
+    COMPRESSION.JPEG,
+    COMPRESSION.LZW,
+    COMPRESSION.ADOBE_DEFLATE,
+    COMPRESSION.PACKBITS,
+)
+GREYS = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK)
 
 
 def strips(page: TiffPage) -> Iterator[bytes]:
@@ -21,28 +33,40 @@ def orientation(page: TiffPage) -> int:
 
 
 def is_plain(page: TiffPage) -> bool:
-    coding = page.compression in (COMPRESSION.CCITTFAX4, COMPRESSION.JPEG) and page.fillorder == FILLORDER.MSB2LSB
-    grey = page.samplesperpixel == 1 and page.colormap is None
-    ycbcr = (page.photometric, page.axes, page.samplesperpixel) == (PHOTOMETRIC.YCBCR, "YXS", 3)
-    return coding and (grey or ycbcr) and all(page.databytecounts) and not page.is_tiled and orientation(page) == 1
+    """Upright, in strips, in a common coding, and in grey or in the colours that are usual for that coding."""
+    colours = PHOTOMETRIC.YCBCR if page.compression == COMPRESSION.JPEG else PHOTOMETRIC.RGB
+    is_grey = page.photometric in GREYS and page.samplesperpixel == 1 and page.bitspersample in (1, 8)
+    is_colour = (page.photometric, page.axes, page.samplesperpixel, page.bitspersample) == (colours, "YXS", 3, 8)
+    in_strips = all(page.databytecounts) and not page.is_tiled
+    return page.compression in COMMON_CODINGS and (is_grey or is_colour) and in_strips and orientation(page) == 1
 
 
 def copy_of(page: TiffPage, dpi: tuple[float, float] | None = None) -> bytes:
     """Of a plain page. It loses nothing, and takes a twentieth of the time of encoding."""
-    tags = ImageFileDirectory_v2()
-    tags[Tag.ImageWidth], tags[Tag.ImageLength] = page.imagewidth, page.imagelength
-    tags[Tag.BitsPerSample], tags[Tag.RowsPerStrip] = page.bitspersample, page.rowsperstrip
-    tags[Tag.Compression], tags[Tag.PhotometricInterpretation] = int(page.compression), int(page.photometric)
-    tags[Tag.StripOffsets] = tuple(accumulate(page.databytecounts[:-1], initial=0))  # from the end of the tags
-    tags[Tag.StripByteCounts] = page.databytecounts
-    if page.jpegtables:
-        tags[Tag.JPEGTables] = page.jpegtables
-    if page.photometric == PHOTOMETRIC.YCBCR:
-        tags[Tag.SamplesPerPixel], tags[Tag.YCbCrSubSampling] = page.samplesperpixel, page.subsampling or (2, 2)
-        tags[Tag.BitsPerSample] = (page.bitspersample,) * page.samplesperpixel
+    tags = {
+        Tag.ImageWidth: page.imagewidth,
+        Tag.ImageLength: page.imagelength,
+        Tag.RowsPerStrip: page.rowsperstrip,
+        Tag.SamplesPerPixel: page.samplesperpixel,
+        Tag.BitsPerSample: (page.bitspersample,) * page.samplesperpixel,
+        Tag.Compression: int(page.compression),
+        Tag.PhotometricInterpretation: int(page.photometric),
+        Tag.FillOrder: int(page.fillorder),
+        Tag.Predictor: int(page.predictor) if page.predictor > 1 else None,
+        Tag.JPEGTables: page.jpegtables,
+        Tag.YCbCrSubSampling: (page.subsampling or (2, 2)) if page.photometric == PHOTOMETRIC.YCBCR else None,
+    }
+    return one_page(tags, list(strips(page)), dpi)
+
+
+def one_page(tags: Tags, data: Sequence[bytes], dpi: tuple[float, float] | None) -> bytes:
+    """A tag whose value is None is left out."""
+    directory = ImageFileDirectory_v2()
+    directory.update({tag: value for tag, value in tags.items() if value is not None})
+    directory[Tag.StripByteCounts] = counts = tuple(map(len, data))
+    directory[Tag.StripOffsets] = tuple(accumulate(counts[:-1], initial=0))  # from the end of the tags
     if dpi:
-        tags[Tag.XResolution], tags[Tag.YResolution] = dpi
-    encoded = io.BytesIO()
-    tags.save(encoded)
-    encoded.writelines(strips(page))
+        directory[Tag.XResolution], directory[Tag.YResolution] = dpi
+    directory.save(encoded := io.BytesIO())
+    encoded.writelines(data)
     return encoded.getvalue()

@@ -52,12 +52,12 @@ class TiffScan(Scan):
     def __len__(self) -> int:
         return len(self._indices)
 
-    def directory(self, frame: int) -> TiffPage:
+    def _directory(self, frame: int) -> TiffPage:
         """The frame's tags, and where its data lies."""
         return self._tiff.pages[self._indices[frame]].aspage()
 
     def encoding(self, frame: int) -> Encoding:
-        page = self.directory(frame)
+        page = self._directory(frame)
         return Encoding(f"TIFF {getattr(page.compression, 'name', 'NONE')}", _dpi(page))
 
     def _check_whole(self, page: TiffPage, number: int) -> None:
@@ -83,10 +83,14 @@ class TiffScan(Scan):
         return self._sizes[frame]
 
     def _encoded(self, frame: int) -> Iterator[bytes]:
-        return strips(self.directory(frame))
+        return strips(self._directory(frame))
+
+    def _copy(self, frame: int, turn: int) -> bytes | None:
+        page = self._directory(frame)
+        return copy_of(page, _dpi(page)) if is_plain(page) and not turn else None
 
     def _decode(self, frame: int) -> Grey:
-        page = self.directory(frame)
+        page = self._directory(frame)
         return squared(self._decode_upright(frame, page), _dpi(page))
 
     def _decode_upright(self, frame: int, page: TiffPage) -> Grey:

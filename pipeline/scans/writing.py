@@ -5,21 +5,18 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 import cv2
-import numpy as np
-import tifffile
+import imagecodecs
 from PIL import Image
-from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from PIL.TiffImagePlugin import AppendingTiffWriter
+from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT
 
-from pipeline.scans.base import Grey, Scan, turned
-from pipeline.scans.pdf import PdfScan
-from pipeline.scans.strips import copy_of, is_plain
-from pipeline.scans.tiff import TiffScan
+from pipeline.limits import MAX_PACK_PAGES
+from pipeline.scans.base import Grey, Scan, upright
 
 # High enough that faint pencil survives a second compression.
 JPEG_QUALITY = 85
-# By Pillow's numbers for them.
-SUBSAMPLINGS = {0: (1, 1), 1: (2, 1), 2: (2, 2)}
+# A TIFF ends at 4 GiB, and must hold the thickest booklet.
+LARGEST_COPY = (4 << 30) // (MAX_PACK_PAGES + 1)
 
 
 def bind(file: BinaryIO, pages: Iterable[bytes]) -> None:
@@ -32,43 +29,28 @@ def bind(file: BinaryIO, pages: Iterable[bytes]) -> None:
 
 def encode_frame(scan: Scan, frame: int, turn: int = 0, half: int | None = None) -> bytes:
     """A frame, or one half of it, after `turn` quarter turns anticlockwise, as a one-page TIFF."""
+    # A turn could be left to the orientation tag, but many viewers and libraries ignore that.
+    if half is None and (copy := scan.copy(frame, turn)) and len(copy) <= LARGEST_COPY:
+        return copy
     dpi = scan.encoding(frame).dpi
-    if not turn and half is None:
-        if isinstance(scan, TiffScan) and is_plain(scan.directory(frame)):
-            return copy_of(scan.directory(frame), dpi)
-        if isinstance(scan, PdfScan) and (stored := scan.stored_jpeg(frame)) and (wrapped := _wrap_jpeg(*stored)):
-            return wrapped
-    page = turned(scan.page(frame), turn)
-    return encode_page(page if half is None else np.array_split(page, 2, axis=1)[half], max(dpi) if dpi else None)
-
-
-def _wrap_jpeg(jpeg: bytes, dpi: float) -> bytes | None:
-    """As it is, if it is of a kind that TIFF allows."""
-    image = JpegImageFile(io.BytesIO(jpeg))
-    is_ycbcr = image.mode == "RGB" and "jfif" in image.info
-    sampling = SUBSAMPLINGS.get(get_sampling(image)) if is_ycbcr else None
-    if "progressive" in image.info or not (sampling or image.mode == "L"):
-        return None
-    tifffile.imwrite(
-        encoded := io.BytesIO(),
-        iter([jpeg]),
-        shape=(image.height, image.width, 3) if sampling else (image.height, image.width),
-        dtype="uint8",
-        photometric="ycbcr" if sampling else "minisblack",
-        compression="jpeg",
-        subsampling=sampling,
-        rowsperstrip=image.height,
-        resolution=(dpi, dpi),
-        metadata=None,
-    )
-    return encoded.getvalue()
+    return encode_page(upright(scan.page(frame), turn, half), max(dpi) if dpi else None)
 
 
 def encode_page(page: Grey, dpi: float | None) -> bytes:
-    encoded = io.BytesIO()
-    resolution = {"dpi": (dpi, dpi)} if dpi else {}
+    resolution = (dpi, dpi) if dpi else None
     if not cv2.countNonZero(cv2.inRange(page, 1, 254)):
-        Image.fromarray(page > 0).save(encoded, "TIFF", compression="group4", strip_size=page.size, **resolution)
-    else:
-        Image.fromarray(page).save(encoded, "TIFF", compression="jpeg", quality=JPEG_QUALITY, **resolution)
+        # By the same libtiff as in Pillow, which takes six times as long to pack the bits.
+        return bytes(
+            imagecodecs.tiff_encode(
+                page == 0,
+                compression=COMPRESSION.CCITTFAX4,
+                photometric=PHOTOMETRIC.MINISWHITE,
+                rowsperstrip=len(page),
+                resolution=resolution,
+                resolutionunit=RESUNIT.INCH,
+            )
+        )
+    Image.fromarray(page).save(
+        encoded := io.BytesIO(), "TIFF", compression="jpeg", quality=JPEG_QUALITY, dpi=resolution
+    )
     return encoded.getvalue()

@@ -11,8 +11,11 @@ from PIL import Image
 
 from daemon.cli import main
 from pipeline import scans
+from pipeline.assembly import Page, Position
 from pipeline.errors import LimitError, ScanError
+from pipeline.exhibits.pictures import picture
 from pipeline.limits import MAX_FILE_BYTES, MAX_PIXELS
+from pipeline.records import Kind, PageRecord
 from pipeline.scans import open_scan
 from pipeline.scans.writing import bind, encode_frame
 
@@ -21,6 +24,8 @@ FORMATS = {
     "group 3": ("1", {"format": "TIFF", "compression": "group3"}),
     "uncompressed": ("L", {"format": "TIFF"}),
     "LZW in colour": ("RGB", {"format": "TIFF", "compression": "tiff_lzw"}),
+    "LZW with a predictor": ("L", {"format": "TIFF", "compression": "tiff_lzw", "tiffinfo": {317: 2}}),
+    "deflate": ("1", {"format": "TIFF", "compression": "tiff_adobe_deflate"}),
     "palette": ("P", {"format": "TIFF", "compression": "packbits"}),
     "JPEG in TIFF": ("L", {"format": "TIFF", "compression": "jpeg"}),
     "JPEG in TIFF, in colour": ("YCbCr", {"format": "TIFF", "compression": "jpeg"}),
@@ -40,7 +45,7 @@ def written(kind, count=3):
     """A file, and the pictures in it."""
     mode, options = FORMATS[kind]
     expected = pictures(count if options["format"] in ("TIFF", "PDF") else 1)
-    first, *others = (Image.fromarray(picture).convert(mode) for picture in expected)
+    first, *others = (Image.fromarray(each).convert(mode) for each in expected)
     file = io.BytesIO()
     first.save(file, **options, **({"save_all": True, "append_images": others} if others else {}))
     return file.getvalue(), expected
@@ -90,6 +95,26 @@ def test_pages_are_filed_in_any_order_and_turn(kind):
         bind(bound, [encode_frame(scan, len(scan) - 1), encode_frame(scan, 0, turn=2)])
     last, turned = decoded(bound.getvalue())
     assert look_alike([last, turned[::-1, ::-1]], [expected[-1], expected[0]])
+
+
+@pytest.mark.parametrize("kind", ["group 4", "LZW in colour", "LZW with a predictor", "deflate", "JPEG in TIFF"])
+def test_an_upright_page_is_filed_without_loss(kind):
+    content, _ = written(kind, 1)
+    source, filed = (
+        Image.open(io.BytesIO(each)) for each in (content, encode_frame(open_scan(io.BytesIO(content)), 0))
+    )
+    assert filed.info["compression"] == source.info["compression"] and np.array_equal(filed, source)
+
+
+@pytest.mark.parametrize("turn", range(4))
+def test_each_half_of_a_turned_spread_is_shown_and_filed_as_itself(turn):
+    pages = pictures(2)
+    Image.fromarray(np.rot90(np.hstack(pages), -turn)).save(file := io.BytesIO(), "PNG")
+    scan = open_scan(file)
+    for half, expected in enumerate(pages):
+        page = Page(Position(0, 0, half), "", PageRecord(Kind.FORM, turn=turn), 1, spread=True)
+        assert np.array_equal(picture(scan.page(0), page, None), expected)
+        assert np.array_equal(decoded(encode_frame(scan, 0, turn, half))[0], expected)
 
 
 def test_too_many_pages_are_refused(monkeypatch):
@@ -144,3 +169,9 @@ def test_group_4_is_decoded_as_pillow_does(photometric, damaged):
         page = tifffile.TiffFile(io.BytesIO(content)).pages[0]
         content[page.dataoffsets[0] + page.databytecounts[0] - 8] ^= 0x55
     assert np.array_equal(decoded(content)[0][:540], np.asarray(Image.open(io.BytesIO(content)).convert("L"))[:540])
+
+
+def test_real_scanner_files_are_filed_as_they_are_read(shared):
+    for name in json.loads((shared / "scanner-files/expected.json").read_text()):
+        with open_scan(shared / "scanner-files" / name) as scan:
+            assert dark(decoded(encode_frame(scan, 0))[0]) == pytest.approx(dark(scan.page(0)), abs=0.005), name
