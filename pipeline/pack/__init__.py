@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 import pydantic
 
 from pipeline.errors import PackError, ScanError
-from pipeline.exam import Exam
+from pipeline.exam import EssayField, Exam
 from pipeline.limits import MAX_PACK_BYTES, MAX_PACK_PAGES
 from pipeline.pack.grades import GRADE_COLUMNS, Band, parse_bands
 from pipeline.pack.key import KEY_COLUMNS, Key, parse_key
@@ -83,6 +83,7 @@ class _Files:
     def __init__(self, root: Path | zipfile.Path) -> None:
         self._root = root
         self._room = MAX_PACK_BYTES
+        self._spellings = {path.name.lower(): path.name for path in root.iterdir()}
 
     def read(self) -> dict[str, bytes]:
         files = self._read_present(["exam.json", *TABLES])
@@ -92,13 +93,15 @@ class _Files:
                 if name in files:
                     raise PackError(f"{workbook}: the pack also has {name}; keep one")
                 files[name] = as_csv(workbook, content, columns)
-        return files | self._read_present(_parse_exam(_required(files, "exam.json")).blank)
+        return files | self._read_present(parse_exam(_required(files, "exam.json")).blank)
 
     def _read_present(self, names: Iterable[str]) -> dict[str, bytes]:
         return {name: content for name in names if (content := self._read(name)) is not None}
 
     def _read(self, name: str) -> bytes | None:
         path = self._root / name
+        if not path.exists():  # on Windows, Roster.csv is roster.csv
+            path = self._root / self._spellings.get(name.lower(), name)
         linked_out = isinstance(path, Path) and not path.resolve().is_relative_to(str(self._root))
         if linked_out or name.startswith("/") or ".." in PurePosixPath(name).parts:
             raise PackError(f"{name}: the path leaves the pack")
@@ -113,13 +116,13 @@ class _Files:
 
 
 def parse_pack(files: Mapping[str, bytes]) -> Pack:
-    exam = _parse_exam(_required(files, "exam.json"))
+    exam = parse_exam(_required(files, "exam.json"))
     blanks = tuple(_required(files, name) for name in exam.blank)
     page_count = sum(map(_count_pages, exam.blank, blanks))
     _check_pages(exam, page_count)
     entrants = parse_roster(files["roster.csv"]) if "roster.csv" in files else {}
     scoring = [files[name] for name in ("key.csv", "grades.csv") if name in files]
-    return Pack(
+    pack = Pack(
         exam=exam,
         blanks=blanks,
         page_count=page_count,
@@ -131,6 +134,17 @@ def parse_pack(files: Mapping[str, bytes]) -> Pack:
         entrants=entrants,
         bands=parse_bands(files["grades.csv"]) if "grades.csv" in files else (),
     )
+    _check_most_points(pack)
+    return pack
+
+
+def _check_most_points(pack: Pack) -> None:
+    """An essay earns its mark without a row in the key, but then adds nothing to the most points."""
+    if pack.key is None or not any(band.in_percent for band in pack.bands):
+        return
+    for essay in pack.exam.fields:
+        if isinstance(essay, EssayField) and not any(part.id in pack.key for part in pack.exam.parts_of(essay)):
+            raise PackError(f"grades.csv: per cent of what? Give the essay {essay.id} a row in key.csv")
 
 
 def _required(files: Mapping[str, bytes], name: str) -> bytes:
@@ -139,7 +153,7 @@ def _required(files: Mapping[str, bytes], name: str) -> bytes:
     return files[name]
 
 
-def _parse_exam(content: bytes) -> Exam:
+def parse_exam(content: bytes) -> Exam:
     try:
         return Exam.model_validate_json(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:

@@ -16,6 +16,7 @@ from pipeline.records import Value
 Answer = frozenset[str] | Decimal | str
 
 KEY_COLUMNS = ("field", "answer", "points")
+RULE_COLUMNS = ("penalty", "tolerance", "rule")
 ZERO = Decimal(0)
 # Thirds of a point must add up to the whole, so only the total is rounded.
 SCORE_DIGITS = 4
@@ -105,7 +106,7 @@ def _comparable(field: Field, value: Value) -> Answer | None:
 
 def parse_key(content: bytes, exam: Exam, name: str = "key.csv") -> Key:
     key: dict[str, KeyEntry] = {}
-    for line, row in read_table(name, content, KEY_COLUMNS):
+    for line, row in read_table(name, content, KEY_COLUMNS, RULE_COLUMNS):
         try:
             field_id = _as_spelt(row["field"], exam.field_by_id)
             if field_id is None:
@@ -147,7 +148,7 @@ def _parse_entry(row: Mapping[str, str], field: Field, line: int) -> KeyEntry:
     if margin and not isinstance(field, NumberField):
         raise ValueError(f"{field.id} is no number, so it can have no tolerance")
     needs_none = isinstance(field, EssayField) or (rule in (Rule.VOID, Rule.FREE) and not row["answer"])
-    return KeyEntry(
+    entry = KeyEntry(
         answers=frozenset(() if needs_none else (_parse_answer(field, text) for text in row["answer"].split("|"))),
         points=parse_number(row["points"] or ("0" if rule is Rule.VOID else ""), "points"),
         penalty=abs(parse_number(row.get("penalty") or "0", "penalty")),
@@ -156,6 +157,18 @@ def _parse_entry(row: Mapping[str, str], field: Field, line: int) -> KeyEntry:
         rule=rule,
         line=line,
     )
+    if isinstance(field, NumberField) and entry.counts:
+        _check_within_reach(entry, field)
+    return entry
+
+
+def _check_within_reach(entry: KeyEntry, field: NumberField) -> None:
+    """A narrowed field is never read as anything else, so whoever wrote this answer would get nothing."""
+    numbers = [answer for answer in entry.answers if isinstance(answer, Decimal)]
+    if not field.signed and all(number < 0 for number in numbers):
+        raise ValueError(f"{field.id} is never read as negative, so nobody could give this answer")
+    if field.integer and not any(entry.is_right(field, str(round(number))) for number in numbers):
+        raise ValueError(f"{field.id} is read as a whole number, so nobody could give this answer")
 
 
 def _parse_rule(text: str, field: Field) -> Rule | None:

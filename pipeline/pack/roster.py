@@ -1,15 +1,13 @@
 """The roster: who is entered for an exam."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pipeline.errors import PackError
-from pipeline.pack.tables import read_table
+from pipeline.pack.tables import ROUNDED, read_table
 
 ROSTER_COLUMNS = ("candidate",)
 YES, NO = {"yes", "y", "true", "1", "x", "absent"}, {"", "no", "n", "false", "0", "-", "present"}
-ROUNDED = re.compile(r"\d[.,]?\d*E\+\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Reads a CSV or xlsx file as people and spreadsheets save it."""
 
 import csv
+import difflib
 import io
 import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from pipeline.errors import PackError
@@ -18,21 +19,26 @@ DELIMITERS = ",;\t"
 XLSX, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+ROUNDED = re.compile(r"[-+]?\d[.,]?\d*E[-+]\d+", re.IGNORECASE)
+# "penalties" is 0.75 like "penalty", and "remark" or "result" at most 0.6 like any column.
+MISSPELT = 0.72
 
 
-def read_table(name: str, content: bytes, columns: Sequence[str]) -> list[Row]:
+def read_table(name: str, content: bytes, columns: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows under the first line that names all `columns`. Titles above it and empty rows are passed over."""
     try:
         text = unicodedata.normalize("NFC", as_csv(name, content, columns).decode("utf-8-sig"))
-        tables = [_rows_under_header(name, text, delimiter, columns) for delimiter in DELIMITERS]
+        lines = io.StringIO(text, newline=None).readlines()
+        for delimiter in DELIMITERS:
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            if header := _header(reader, columns):
+                _check_header(header, columns, optional, f"{name}: row {reader.line_num}")
+                return list(_rows(name, lines, reader.line_num, delimiter, header))
     except UnicodeDecodeError as error:
         raise PackError(f'{name}: the file is not UTF-8 text; save it as "CSV UTF-8" or xlsx') from error
     except csv.Error as error:
         raise PackError(f"{name}: {error}") from error
-    found = [table for table in tables if table is not None]
-    if not found:
-        raise _no_header(name, columns)
-    return found[0]
+    raise _no_header(name, columns)
 
 
 def as_csv(name: str, content: bytes, columns: Sequence[str]) -> bytes:
@@ -57,6 +63,8 @@ def parse_number(text: str, what: str) -> Decimal:
         raise ValueError(
             f"{what}: {text!r} can be read two ways; write {text.replace(',', '.')} or leave the comma out"
         )
+    if ROUNDED.fullmatch(text):
+        raise ValueError(f"{what}: a spreadsheet may have rounded {text!r}; write it out in a column formatted as text")
     if not NUMBER.fullmatch(text):
         raise ValueError(f"{what}: {text!r} is not a number")
     return Decimal(text.replace(",", "."))
@@ -71,19 +79,29 @@ def _header(rows: Iterable[list[str]], columns: Sequence[str]) -> list[str] | No
     return next((cells for cells in headers if set(columns) <= set(cells)), None)
 
 
-def _rows_under_header(name: str, text: str, delimiter: str, columns: Sequence[str]) -> list[Row] | None:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    header = _header(reader, columns)
-    if header is None:
-        return None
-    rows = []
+def _check_header(header: list[str], columns: Sequence[str], optional: Sequence[str], where: str) -> None:
+    others = [cell for cell in header if cell not in (*columns, *optional)]
+    for column in (*columns, *optional):
+        if header.count(column) > 1:
+            raise PackError(f"{where}: the column {column!r} occurs twice")
+        if column not in header and (alike := difflib.get_close_matches(column, others, cutoff=MISSPELT)):
+            raise PackError(f"{where}: the column {alike[0]!r} would be ignored; call it {column!r}")
+
+
+def _rows(name: str, lines: list[str], start: int, delimiter: str, header: list[str]) -> Iterator[Row]:
+    reader, end = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True), start
     for cells in reader:
+        first, end = end + 1, start + reader.line_num
+        if first < end:  # a quotation mark that is left open swallows the rows below
+            try:
+                list(csv.reader(lines[first - 1 : end], reader.dialect, strict=True))
+            except csv.Error as error:
+                raise PackError(f"{name}: row {first}: a quotation mark is not closed") from error
         cells = [" ".join(cell.split()) for cell in cells]
         if any(cells[len(header) :]):
-            raise PackError(f"{name}: row {reader.line_num}: more cells than columns; quote a cell with {delimiter!r}")
+            raise PackError(f"{name}: row {first}: more cells than columns; quote a cell with {delimiter!r}")
         if any(cells):
-            rows.append((reader.line_num, dict.fromkeys(columns, "") | dict(zip(header, cells, strict=False))))
-    return rows
+            yield first, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
 
 
 def _sheets(name: str, content: bytes) -> dict[str, list[list[str]]]:

@@ -39,6 +39,10 @@ def files(key=KEY, **changes):
     return {"exam.json": json.dumps(EXAM | changes).encode(), "blank.png": blank.getvalue(), "key.csv": key}
 
 
+def numbers(**narrowed):
+    return [field | narrowed if field["type"] == "number" else field for field in EXAM["fields"]]
+
+
 def folder(path, contents):
     path.mkdir(exist_ok=True)
     for name, content in contents.items():
@@ -87,6 +91,7 @@ def test_a_field_earns_all_or_nothing(tmp_path, values, points):
     [
         KEY.replace(",", ";").replace(".", ","),
         KEY.replace(",", "\t"),
+        KEY.replace("points", "points,Remarks").replace(",1\n", ',1,"two\nlines"\n'),
         "\ufeff" + KEY.replace("\n", "\r\n"),
         "Key of T,,\n,,\n" + KEY.replace("field,answer", "Field, Answer ").replace("\nsum", "\n\n,,\nsum"),
         KEY.replace("Č", "C\N{COMBINING CARON}"),
@@ -119,6 +124,21 @@ def test_a_key_as_spreadsheets_save_it(tmp_path, key):
         (files(KEY.replace("A|Č", "D")), "row 2: one has no option 'D'"),
         (files(KEY.replace("2.5", '"1,234"')), "'1,234' can be read two ways"),
         (files(KEY.replace("0.5", "0,5")), "row 6: more cells than columns"),
+        (files(KEY.replace("2.5", "1.2E+07")), "a spreadsheet may have rounded '1.2E+07'"),
+        (files(KEY.replace("points", "points,Points")), "key.csv: row 1: the column 'points' occurs twice"),
+        (
+            files(KEY.replace("points", "points,penalties")),
+            "the column 'penalties' would be ignored; call it 'penalty'",
+        ),
+        (files() | {"roster.csv": b'candidate,name\n1,"Al\n2,Bo\n'}, "row 2: a quotation mark is not closed"),
+        (files() | {"roster.csv": b'candidate,name\n1,"Al\n2,"Bo"\n'}, "row 2: a quotation mark is not closed"),
+        (files(KEY.replace("2.5", "-2"), fields=numbers(signed=False)), "row 4: sum is never read as negative"),
+        (files(fields=numbers(integer=True)), "row 4: sum is read as a whole number"),
+        (
+            files(fields=[*EXAM["fields"], {"id": "why", "type": "essay", **ZONE}])
+            | {"grades.csv": b"grade,from\nPass,50%\nFail,0"},
+            "grades.csv: per cent of what? Give the essay why a row in key.csv",
+        ),
         (files(KEY.encode("cp1250")), "save it as"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -145,3 +165,9 @@ def test_a_zip_bomb_is_refused_unread(tmp_path, monkeypatch):
 def test_a_roster_keeps_leading_zeros(tmp_path):
     pack = load_pack(folder(tmp_path, files() | {"roster.csv": b"Room;Candidate\n1;007\n2;0070\n"}))
     assert pack.roster == {"007", "0070"}
+
+
+def test_a_table_is_found_whatever_the_case_of_its_name(tmp_path):
+    contents = files() | {"Roster.CSV": b"candidate\n7"}
+    for path in (folder(tmp_path / "pack", contents), zipped(tmp_path / "pack.zip", contents)):
+        assert load_pack(path).roster == {"7"}
