@@ -44,7 +44,11 @@ def appeal_pdf(
     story += [_line("Answers", 12), *(_line(_described(each)) for each in judged)]
     story += [_line("History", 12), *map(_line, history)] if history else []
     while story:
-        Frame(18 * mm, 15 * mm, A4[0] - 36 * mm, A4[1] - 30 * mm).addFromList(story, canvas)
+        frame = Frame(18 * mm, 15 * mm, A4[0] - 36 * mm, A4[1] - 30 * mm)
+        frame.addFromList(story, canvas)
+        if story and (parts := frame.split(story[0], canvas)):  # or one that is longer than a page would never fit
+            story[:1] = parts
+            frame.addFromList(story, canvas)
         canvas.showPage()
     for sheet in sheets:
         _draw(canvas, pack.exam.page_size, *sheet)
