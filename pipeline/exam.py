@@ -10,12 +10,15 @@ import pydantic
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 Name = Annotated[str, pydantic.StringConstraints(min_length=1)]
+Language = Annotated[str, pydantic.StringConstraints(pattern=r"^\w+(\+\w+)*$")]  # Tesseract's, such as srp+eng
 
 MM_PER_INCH = 25.4
 # A box may overhang the page by this much, since zones drawn to the edge get rounded outwards.
 OVERHANG_MM = 0.5
 # Larger than any sheet that a document scanner takes; a page size beyond it is in the wrong unit.
 LARGEST_PAGE_MM = 500
+SMALLEST_PAGE_MM = 20
+PageSide = Annotated[float, pydantic.Field(ge=SMALLEST_PAGE_MM, le=LARGEST_PAGE_MM)]
 
 
 class Box(NamedTuple):
@@ -141,12 +144,9 @@ class Exam(Strict):
     format: Literal[1]
     id: Name
     title: str = ""
-    language: Annotated[str, pydantic.StringConstraints(pattern=r"^\w+(\+\w+)*$")] = "eng"
+    language: Language = "eng"
     blank: tuple[Name, ...] = pydantic.Field(min_length=1)
-    page_size: tuple[
-        Annotated[float, pydantic.Field(ge=20, le=LARGEST_PAGE_MM)],
-        Annotated[float, pydantic.Field(ge=20, le=LARGEST_PAGE_MM)],
-    ]
+    page_size: tuple[PageSide, PageSide]
     page_code: Name | None = None
     page_codes: dict[PositiveInt, Name] | None = None
     optional_pages: tuple[PositiveInt, ...] = ()

@@ -73,6 +73,10 @@ def waits(answer: Mapping[str, Any]) -> bool:
     return answer["review"] or (answer["value"] is None and "points" not in answer and "blank" not in answer)
 
 
+def text_of(value: Sequence[str] | None) -> str:
+    return value if isinstance(value, str) else " ".join(value or ())
+
+
 def _given(result: Result) -> tuple[dict[str, Value], dict[str, float]]:
     answers = result["answers"].items()
     marks = {name: answer["points"] for name, answer in answers if answer.get("points") is not None}

@@ -17,8 +17,8 @@ from daemon.office.fleet import Verdict, fleet
 from daemon.office.store import OfficeFolder, archives, candidates, exams, rejects, tests
 from daemon.reports import pages as reports
 from daemon.store import Database
-from pipeline.reports.marking import text_of
 from pipeline.reports.sheets import write_csv
+from pipeline.results import text_of
 
 ROWS = 100
 

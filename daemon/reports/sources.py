@@ -1,5 +1,6 @@
 """Where results come from: a box's database or an office's, at one moment."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -25,21 +26,21 @@ DUPLICATE = {
 }
 
 
-class Source:
+class Source(ABC):
     def __init__(self, db: Database) -> None:
         self._db = db
         self.rubric = cache(lambda exam: Rubric.of(self._files(exam)))
 
+    @abstractmethod
     def exams(self) -> dict[str, int]:
         """Those that have results, and how many."""
-        raise NotImplementedError
 
+    @abstractmethod
     def marked(self, exam: str | None = None) -> Iterator[Marked]:
         """Of one exam by candidate, or of all in the order in which they came."""
-        raise NotImplementedError
 
-    def _files(self, exam: str) -> dict[str, bytes]:
-        raise NotImplementedError
+    @abstractmethod
+    def _files(self, exam: str) -> dict[str, bytes]: ...
 
     def chosen(self, exam: str | None) -> str:
         """The exam that is named, or the only one."""

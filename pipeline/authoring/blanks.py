@@ -11,7 +11,7 @@ import pydantic
 import pypdfium2
 
 from pipeline.errors import PackError, ScanError
-from pipeline.exam import LARGEST_PAGE_MM, MM_PER_INCH, Exam
+from pipeline.exam import LARGEST_PAGE_MM, MM_PER_INCH, SMALLEST_PAGE_MM, Exam
 from pipeline.limits import MAX_PACK_BYTES, MAX_PACK_PAGES
 from pipeline.pack import Pack
 from pipeline.scans import open_scan
@@ -24,7 +24,6 @@ PAPERS = (*COMMON_PAPERS, (148.0, 210.0), (297.0, 420.0), (279.4, 431.8))
 SAME_SIZE = 0.025
 # 72 and 96 dpi are what programs write when they do not know.
 LEAST_CREDIBLE_DPI, USUAL_DPI = 100, 300
-SMALLEST_PAGE_MM = 20
 # Enough to measure a PDF's page to a tenth of a millimetre.
 MEASURING_DPI = 254
 SUFFIXES = {b"\xff\xd8": "jpg", b"\x89P": "png", b"II": "tif", b"MM": "tif"}

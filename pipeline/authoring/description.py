@@ -2,6 +2,7 @@
 
 import tomllib
 import unicodedata
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +10,7 @@ import pydantic
 from pydantic import BeforeValidator, model_validator
 
 from pipeline.errors import PackError
-from pipeline.exam import Strict
+from pipeline.exam import Language, Strict
 from pipeline.pack import describe_invalid
 
 PAPERS = {"A4": (210.0, 297.0), "Letter": (215.9, 279.4)}
@@ -19,8 +20,8 @@ EXAM_ID = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,23}$"
 
 def _as_text(value: Any) -> Any:
     """TOML lets people write 42 for "42", and editors differ on how they store an accent."""
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return str(value)
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        return f"{Decimal(str(value)):f}"
     return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
 
 
@@ -128,7 +129,7 @@ class Description(Strict):
     title: Text = ""
     subtitle: Text = ""
     instructions: Text | None = None  # by default, how to mark, in English
-    language: Annotated[str, pydantic.StringConstraints(pattern=r"^\w+(\+\w+)*$")] = "eng"
+    language: Language = "eng"
     paper: Literal["A4", "Letter"] = "A4"
     serials: bool = True  # each printed booklet has its own {copy} in its codes
     sticker: bool = True  # without one the exam is anonymous
@@ -139,7 +140,8 @@ class Description(Strict):
 
 def load_description(path: Path) -> Description:
     try:
-        return Description.model_validate(tomllib.loads(path.read_bytes().decode("utf-8-sig")))
+        # As a float, an option of 0.50 would be printed as 0.5.
+        return Description.model_validate(tomllib.loads(path.read_bytes().decode("utf-8-sig"), parse_float=Decimal))
     except UnicodeDecodeError as error:
         raise PackError(f"{path}: the file is not UTF-8 text; save it as UTF-8") from error
     except (tomllib.TOMLDecodeError, OSError) as error:

@@ -11,7 +11,7 @@ from pipeline.exam import Box, ChoiceField, EssayField, Exam, Field, UnderlineFi
 from pipeline.pack import Pack
 from pipeline.pack.key import Rule
 from pipeline.readers.words import Word
-from pipeline.results import Result, points_of, waits
+from pipeline.results import Result, points_of, text_of, waits
 
 WordsOf = Callable[[Pack, UnderlineField], Sequence[Word]]
 
@@ -52,7 +52,7 @@ class Note:
 
 
 def spelt(value: str | Sequence[str] | None, empty: str = "no answer") -> str:
-    return (value if isinstance(value, str) else " ".join(value or ())) or empty
+    return text_of(value) or empty
 
 
 def figure(points: Decimal | float) -> str:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from pipeline.exam import ChoiceField, EssayField, UnderlineField
 from pipeline.pack.key import KeyEntry, most_points
-from pipeline.reports.marking import Marked, Rubric, text_of
+from pipeline.reports.marking import Marked, Rubric
+from pipeline.results import text_of
 
 # With fewer tests, no key is doubted: chance would do it too often.
 FEWEST_TESTS = 20

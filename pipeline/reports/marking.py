@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from pipeline.exam import EssayField, Exam
+from pipeline.pack import parse_exam
 from pipeline.pack.grades import Band, grade_of, parse_bands
 from pipeline.pack.key import SCORE_DIGITS, ZERO, Key, Rule, earned, most_points, parse_key
 from pipeline.pack.roster import Entrant, parse_roster
@@ -42,7 +43,7 @@ class Rubric:
         """From the files of a pack that was loaded before."""
         if "exam.json" not in files:
             return cls()
-        exam = Exam.model_validate_json(files["exam.json"].decode("utf-8-sig"))
+        exam = parse_exam(files["exam.json"])
         return cls(
             exam,
             parse_key(files["key.csv"], exam) if "key.csv" in files else None,
@@ -112,7 +113,3 @@ def waits_for(result: Result) -> str:
     }
     faults = [fault["code"] for fault in result.get("faults", ()) if fault["code"] in HELD_BACK]
     return " ".join([cause for cause, holds in causes.items() if holds] + faults) or "a person"
-
-
-def text_of(value: list[str] | str | None) -> str:
-    return " ".join(value) if isinstance(value, list) else value or ""

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from pipeline.reports.marking import Marked, Rubric, text_of, waits_for
+from pipeline.reports.marking import Marked, Rubric, waits_for
+from pipeline.results import text_of
 
 Row = Sequence[str | float | None]
 

@@ -12,9 +12,10 @@ import xlsxwriter
 from pipeline.reports.rows import Row
 
 # A spreadsheet that opens a CSV file takes a cell for a formula by its first character. A number is harmless.
-_FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d+\Z)|[\t\r]")
+# Where the decimal sign is a comma, it also starts a cell after each semicolon.
+_FORMULA = re.compile(r"(?:\A|(?<=;))(?=\s*[=@]|\s*[-+](?!\d*\.?\d+\Z)|[\t\r])")
 # In text that is already CSV: whatever might be such a cell.
-_SUSPECT = re.compile(r"[=@+\t]|-(?<![^\s,\"]-)|\r(?<=\"\r)")
+_SUSPECT = re.compile(r"[=@+\t]|-(?<![^\s,;\"]-)|\r(?<=[;\"]\r)")
 BLOCK_ROWS = 200
 SHEET_ROWS = 1_048_576
 
@@ -24,7 +25,7 @@ def write_csv(rows: Iterator[Row], file: BinaryIO) -> None:
     while block := list(islice(rows, BLOCK_ROWS)):
         text = _as_csv(block)
         if _SUSPECT.search("," + text):  # looking at each cell costs more than all the rest
-            text = _as_csv([[_defused(cell) if type(cell) is str else cell for cell in row] for row in block])
+            text = _as_csv([[_FORMULA.sub("'", cell) if type(cell) is str else cell for cell in row] for row in block])
         file.write(text.encode())
 
 
@@ -32,10 +33,6 @@ def _as_csv(rows: list[Row]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue()
-
-
-def _defused(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def write_xlsx(rows: Iterator[Row], file: BinaryIO) -> None:

@@ -76,6 +76,13 @@ def test_the_manuals_example_composes(compose, tmp_path):
     assert len({field.type for field in load_pack(tmp_path / "exam").exam.fields}) == 5
 
 
+def test_a_number_is_printed_and_keyed_as_typed(compose, exam_text, tmp_path):
+    text = exam_text.replace('"The Danube", "The Nile"', "0.50, 0.00002")
+    assert compose(text.replace("integer = true", "").replace("360", "0.00001")).exit_code == 0
+    assert {"0.50", "0.00002"} <= set(text_of(tmp_path / "exam/blank.pdf")[0].split())
+    assert load_pack(tmp_path / "exam").key["q4"].answers == {Decimal("0.00001")}
+
+
 def test_text_is_never_markup(composed):
     assert "Geography <b>& more</b>" in text_of(composed / "blank.pdf")[1]
 

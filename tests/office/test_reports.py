@@ -39,6 +39,10 @@ def test_no_text_becomes_a_formula_in_csv(text, column):
     assert read_csv(written(sheets.write_csv, [["head"], row]).getvalue())[1] == expected
 
 
+def test_no_text_becomes_a_formula_where_a_spreadsheet_splits_at_semicolons():
+    assert read_csv(written(sheets.write_csv, [["a;-A1", "b;c"]]).getvalue()) == [["a;'-A1", "b;c"]]
+
+
 def test_xlsx_keeps_text_as_text_and_runs_on_into_further_sheets(monkeypatch):
     monkeypatch.setattr(sheets, "SHEET_ROWS", 6)
     texts = [text for text in FORMULAS + PLAIN if "\r" not in text]
