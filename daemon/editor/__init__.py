@@ -26,7 +26,7 @@ from pipeline.errors import GradeboxError, PackError, ScanError
 from pipeline.exam import Box
 from pipeline.exhibits.pictures import jpeg
 from pipeline.limits import MAX_PACK_BYTES
-from pipeline.pack import describe_invalid
+from pipeline.pack import describe_invalid, load_pack
 from pipeline.scans import open_scan
 from pipeline.vision.patch import Image
 
@@ -107,7 +107,7 @@ class Editor:
                 f"The zones are for {old['pages']} pages of {size[0]:g} x {size[1]:g} mm, which this is not."
             )
         blank, earlier = BlankForm(found.files, found.pages, size), self._drafts.get(old["draft"])
-        return Draft(blank, earlier.roster, None, earlier.rules, earlier.tables) if earlier else Draft(blank)
+        return Draft(blank, None, earlier.tables, earlier.is_uploaded) if earlier else Draft(blank)
 
     def progress(self, name: str) -> Json:
         return {"pages": self._draft(name).pages_zoned}
@@ -159,8 +159,9 @@ class Editor:
         if self._save is None:
             abort(404, "This editor has nowhere to save to. Download the pack.")
         draft, work = self._draft(name), request.get_json()
-        place = self._save(draft.files(work) | {PREVIEW_PDF: preview_pdf(draft.blank, draft.pack(work).exam)})
-        draft.opened, self._first = work | {"exam": draft.pack(work).exam.model_dump(mode="json")}, draft
+        exam, tables = draft.pack(work).exam, draft.tables if draft.is_uploaded else {}
+        place = self._save({**draft.files(work), **tables, PREVIEW_PDF: preview_pdf(draft.blank, exam)})
+        draft.opened, self._first = {"exam": exam.model_dump(mode="json"), "key": work["key"]}, draft
         return {"place": place}
 
     def _draft(self, name: str, page: int = 1) -> Draft:
@@ -177,7 +178,7 @@ def _unzipped(name: str, content: bytes) -> Draft:
         file.write(content)
         file.flush()
         try:
-            return Draft.of_pack(Path(file.name))
+            return Draft.of(load_pack(Path(file.name)), is_uploaded=True)
         except PackError as error:
             # A word processor's own file is a zip too.
             reason = str(error).removeprefix(f"{file.name}: ")

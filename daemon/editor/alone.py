@@ -9,6 +9,7 @@ from daemon.editor import Editor
 from daemon.editor.draft import Draft
 from pipeline.authoring.packing import Files, update_folder
 from pipeline.errors import GradeboxError
+from pipeline.pack import load_pack
 
 HOST = "127.0.0.1"
 
@@ -21,7 +22,7 @@ def create_app(folder: Path | None = None) -> Flask:
         update_folder(folder, files)
         return str(folder)
 
-    first = Draft.of_pack(folder) if folder and (folder / "exam.json").exists() else None
+    first = Draft.of(load_pack(folder)) if folder and (folder / "exam.json").exists() else None
     app = Flask(__name__, static_folder=None)
     # Otherwise a site could point its own name at this address, and be of the same origin.
     app.config["TRUSTED_HOSTS"] = [HOST, "localhost"]

@@ -49,7 +49,7 @@ def exam_json(exam: Exam) -> bytes:
 
 
 def key_csv(rows: Iterable[KeyRow]) -> bytes:
-    lines = [(row.field, row.answer, f"{row.points:g}", row.penalty, row.tolerance, row.rule) for row in rows]
+    lines = [(row.field, row.answer, f"{row.points:.15g}", row.penalty, row.tolerance, row.rule) for row in rows]
     width = None if any(any(line[len(KEY_COLUMNS) :]) for line in lines) else len(KEY_COLUMNS)
     return csv_bytes(line[:width] for line in [KeyRow._fields, *lines])
 
@@ -97,16 +97,18 @@ def update_folder(folder: Path, files: Files) -> None:
     if not (folder / "exam.json").exists():
         write_folder(folder, files)
         return
+    names = {*files, KEY_CSV}
+    names |= {name.replace(".csv", ".xlsx") for name in names}  # a table may have come as a workbook
     try:
-        old = {name: (folder / name).read_bytes() for name in {*files, KEY_CSV} if (folder / name).exists()}
+        old = {path.name: path.read_bytes() for path in folder.iterdir() if path.name.lower() in names}
         if replaced := {name: old[name] for name in old.keys() - {PREVIEW_PDF} if files.get(name) != old[name]}:
             write_folder(next(path for n in count(1) if not (path := folder / EARLIER / str(n)).exists()), replaced)
+        for name in old.keys() - files.keys():
+            (folder / name).unlink()
         for name in sorted(files, key=lambda name: name == "exam.json"):  # last, once all that it names is there
             if files[name] != old.get(name):
                 (folder / f".{name}.new").write_bytes(files[name])
                 (folder / f".{name}.new").replace(folder / name)
-        if KEY_CSV not in files:
-            (folder / KEY_CSV).unlink(missing_ok=True)
     except OSError as error:
         raise GradeboxError(f"{folder}: cannot be written: {error.strerror}") from error
 

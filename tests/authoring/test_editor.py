@@ -13,9 +13,11 @@ from playwright.sync_api import expect
 
 from daemon.editor import Editor
 from daemon.editor.alone import create_app
+from pipeline.authoring.packing import zipped
 from pipeline.pack import load_pack
 from pipeline.pack.key import score
 from pipeline.simulator.paper import fill_in
+from tests.packs.test_scoring import workbook
 
 OWN = {"X-Gradebox-Editor": "1"}
 PATIENCE_MS = 90_000
@@ -173,6 +175,23 @@ def test_zones_are_drawn_moved_resized_deleted_and_brought_back(chromium, folder
     assert (folder / "earlier/1/key.csv").read_text().count("q2a") == 1
 
 
+def test_a_fields_rules_go_with_it_when_it_is_renamed_or_found_again(chromium, folder):
+    (folder / "key.csv").write_text("field,answer,points,penalty,rule\nq1,B,3,1,\nq4,360,1,,void\nq5,C,1,,\n")
+    fields = load_pack(folder).exam.field_by_id
+    with editor_in_browser(chromium, "--out", folder) as person:
+        person.sees("#problems", "The key has no answer")
+        for old, new in [("q4", "sum"), ("q5", "q4")]:
+            person.click(2, fields[old].box.centre)
+            person.type("Name", new)
+        person.type("Penalty", "0.5")
+        person.press("Grid of options")
+        person.drag(1, *corners(fields["q1"].box))
+        person.sees("#status", "Fields added: 1.")
+        person.save()
+    rows = {name: (entry.points, entry.penalty, entry.rule) for name, entry in load_pack(folder).key.items()}
+    assert rows == {"q1": (3, 1, None), "sum": (1, 0, "void"), "q4": (1, 0.5, None)}
+
+
 def test_the_key_is_taken_from_a_filled_in_sheet(chromium, folder, tmp_path, scan_to_tiff):
     (folder / "key.csv").unlink()
     pack = load_pack(folder)
@@ -227,6 +246,28 @@ def test_saving_an_unchanged_pack_keeps_its_version_and_roster(folder):
     assert client.post(f"{draft}/save", json=work, headers=OWN).status_code == 200
     assert load_pack(folder) == before
     assert "A name" in (folder / "roster.csv").read_text()
+
+
+def test_saving_over_a_key_that_is_a_workbook_leaves_a_pack_that_loads(folder):
+    (folder / "key.csv").unlink()
+    (folder / "Key.xlsx").write_bytes(workbook([["field", "answer", "points"], ["q1", "B", 1 / 3]]))
+    before, client = load_pack(folder), create_app(folder).test_client()
+    draft, work = opened(client)
+    client.post(f"{draft}/save", json=work, headers=OWN)
+    assert load_pack(folder).key == before.key
+    assert (folder / "earlier/1/Key.xlsx").exists()
+
+
+def test_a_pack_that_is_opened_from_its_zip_is_saved_with_its_own_roster(folder, tmp_path):
+    client, files = create_app(tmp_path / "new").test_client(), load_pack(folder).files
+    first, _ = (
+        client.post(
+            "/drafts", data={"files": (io.BytesIO(zipped(files | {"roster.csv": roster})), "a.zip")}, headers=OWN
+        )
+        for roster in (b"candidate\n1", b"candidate\n2")
+    )
+    client.post(f"/drafts/{first.json['draft']}/save", json=first.json, headers=OWN)
+    assert load_pack(tmp_path / "new").roster == {"1"}
 
 
 def test_a_downloaded_pack_opens_again(client):

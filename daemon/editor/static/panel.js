@@ -26,6 +26,13 @@ export const TOOLS = {
 };
 const TYPES = { choice: "Choice", underline: "Underline", number: "Number", letter: "Letter", essay: "Essay" };
 const MARKINGS = { fill: "Filling in", cross: "A cross or tick" };
+const RULES = {
+  "": "All or nothing",
+  partial: "Partial credit",
+  together: "With its question",
+  void: "Void",
+  free: "Free points",
+};
 
 const section = (title, ...children) => html("section", {}, html("h2", {}, title), children);
 const button = (text, onclick) => html("button", { onclick }, text);
@@ -172,11 +179,26 @@ function typeSettings(type, zones) {
   );
 }
 
+function scoringSettings(type, zones) {
+  const common = (key) => shared(zones, (zone) => zone[key] ?? "");
+  const input = (name, key, placeholder) => textInput(name, common(key), (text) => setAll(key, text), { placeholder });
+  return [
+    textInput("Points", common("points"), (text) => text && setAll("points", Number(text)), {
+      type: "number",
+      step: "any",
+    }),
+    type !== "essay" && input("Penalty", "penalty", "none"),
+    type === "number" && input("Tolerance", "tolerance", "such as 0.1 or 2%"),
+    menu("Rule", common("rule"), RULES, (value) => edit(() => setAll("rule", value))),
+  ];
+}
+
 function markAsId(on) {
   const { work } = state,
     zones = selectedZones();
   let part = Math.max(0, ...work.zones.map((zone) => zone.idPart ?? 0));
-  for (const zone of zones) Object.assign(zone, on ? { idPart: zone.idPart || ++part, answer: "" } : { idPart: 0 });
+  for (const zone of zones)
+    Object.assign(zone, on ? { idPart: zone.idPart || ++part, answer: "", rule: "" } : { idPart: 0 });
   // An exam names its candidates one way.
   if (on) work.zones = work.zones.filter((zone) => zone.type !== "sticker");
   state.selected = zones.map((zone) => work.zones.indexOf(zone));
@@ -204,11 +226,7 @@ function fieldSection(zones) {
       !isId &&
       hint &&
       textInput("Answer", zones[0].answer, (text) => setAll("answer", text), { placeholder: `such as ${hint}` }),
-    !isId &&
-      textInput("Points", common("points"), (text) => text && setAll("points", Number(text)), {
-        type: "number",
-        step: "any",
-      }),
+    !isId && scoringSettings(type, zones),
     ["choice", "number", "letter"].includes(type) && tick("Part of the candidate's id", isId, markAsId),
     reading && html("p", {}, `Read as ${asText(reading.value) || "blank"}. ${reading.reason ?? ""}`),
     buttons(

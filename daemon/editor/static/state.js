@@ -1,7 +1,8 @@
 // What is being edited, and its history.
 //
-// A zone is a field of exam.json that also carries its line of the key (answer, points) and its place in the
-// candidate's id (idPart), so that renaming or deleting it leaves nothing behind. The sticker is a zone too.
+// A zone is a field of exam.json that also carries its line of the key (answer, points, penalty, tolerance, rule)
+// and its place in the candidate's id (idPart), so that renaming or deleting it leaves nothing behind. The sticker is
+// a zone too.
 
 export const state = {
   blank: null, // {draft, pages, size}
@@ -64,10 +65,18 @@ export function open(blank, work) {
   );
 }
 
+const keyLine = ({ answer = "", points = 1, penalty = "", tolerance = "", rule = "" }) => ({
+  answer,
+  points,
+  penalty,
+  tolerance,
+  rule,
+});
+
 export function fromPack({ fields, candidate, ...settings }, key = []) {
   const zones = fields.map((field) => {
-    const { answer = "", points = 1 } = key.find((row) => row.field === field.id) ?? {};
-    return { ...field, answer, points, idPart: (candidate?.fields ?? []).indexOf(field.id) + 1 };
+    const line = keyLine(key.find((row) => row.field === field.id) ?? {});
+    return { ...field, ...line, idPart: (candidate?.fields ?? []).indexOf(field.id) + 1 };
   });
   if (candidate?.barcode) zones.unshift({ ...candidate.barcode, type: "sticker", id: "sticker" });
   return { settings: { ...settings, pattern: candidate?.pattern ?? null }, zones };
@@ -81,9 +90,11 @@ export function toPack() {
   const barcode = sticker && { page: sticker.page, box: sticker.box, symbology: sticker.symbology ?? "code128" };
   const candidate = sticker || parts.length ? { barcode, fields: parts.map((zone) => zone.id), pattern } : null;
   const answered = zones.some((zone) => zone.answer);
-  const keyed = zones.filter((zone) => zone.answer || (answered && zone.type === "essay"));
+  const needsNoAnswer = (zone) => ["void", "free"].includes(zone.rule) || (answered && zone.type === "essay");
+  const keyed = zones.filter((zone) => zone.answer || needsNoAnswer(zone));
+  const fields = zones.map(({ answer, points, penalty, tolerance, rule, idPart, ...field }) => field);
   return {
-    exam: { ...settings, candidate, fields: zones.map(({ answer, points, idPart, ...field }) => field) },
-    key: keyed.map((zone) => ({ field: zone.id, answer: zone.answer, points: zone.points })),
+    exam: { ...settings, candidate, fields },
+    key: keyed.map((zone) => ({ field: zone.id, ...keyLine(zone) })),
   };
 }

@@ -17,8 +17,10 @@ function freeName(zones) {
   return `q${Math.max(0, ...numbers) + 1}`;
 }
 
+const usualMarking = (work) => work.zones.find((zone) => zone.marking)?.marking ?? "fill";
+
 function add(work, fields) {
-  const marking = work.zones.find((zone) => zone.marking)?.marking ?? "fill";
+  const marking = usualMarking(work);
   const added = fields.map((field) => {
     const zone = {
       id: freeName(work.zones),
@@ -70,6 +72,12 @@ async function gridFields(page, box) {
   return direction === "one" && all.length ? [field(all)] : fields;
 }
 
+/** It keeps its name and settings. If it has as many options as before, it keeps their labels and its answer too. */
+function foundAgain(zone, { box, options }) {
+  if (options.length !== zone.options.length) return { ...zone, box, options, answer: "" };
+  return { ...zone, box, options: options.map((option, index) => ({ ...option, label: zone.options[index].label })) };
+}
+
 export function addGrid(page, box) {
   return busy("Looking for options…", async () => {
     const fields = await gridFields(page, box);
@@ -77,13 +85,9 @@ export function addGrid(page, box) {
       throw new Error("No circles or squares were found there. Give the rows and columns, and drag again.");
     const covered = (zone) => zone.page === page && zone.options?.every((option) => holds(box, centre(option.box)));
     edit((work) => {
-      // Fields that are found again keep their names, and so the numbering.
-      const names = work.zones.filter(covered).map(({ id, question }) => ({ id, question }));
+      const old = work.zones.filter(covered);
       work.zones = work.zones.filter((zone) => !covered(zone));
-      add(
-        work,
-        fields.map((field, index) => ({ ...field, ...(names.length === fields.length && names[index]) })),
-      );
+      add(work, old.length === fields.length ? old.map((zone, index) => foundAgain(zone, fields[index])) : fields);
     });
     return `Fields added: ${fields.length}.`;
   });
@@ -113,7 +117,7 @@ export function setType(type) {
   edit((work) => {
     for (const index of state.selected) {
       const { id, question, page, box, points, type: old } = work.zones[index];
-      const choice = type === "choice" && { select: "one", marking: "fill", options: lettered([box]) };
+      const choice = type === "choice" && { select: "one", marking: usualMarking(work), options: lettered([box]) };
       if (old !== type) work.zones[index] = { id, question, page, box, points, type, answer: "", ...choice };
     }
     state.option = null;
