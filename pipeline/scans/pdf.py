@@ -115,7 +115,7 @@ def _scale(page: pypdfium2.PdfPage, dpi: float) -> float:
 def _check_pictures(page: pypdfium2.PdfPage) -> None:
     """PDFium leaves out a picture that it cannot decode, and the page would then be dropped as a blank back."""
     for image in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]):
-        image.get_bitmap().close()
+        image.get_bitmap()
 
 
 def _render(page: pypdfium2.PdfPage, dpi: float) -> Grey:

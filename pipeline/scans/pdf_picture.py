@@ -97,6 +97,8 @@ class SolePicture:
 
     def _decoded_by_pdfium(self) -> Grey | None:
         bitmap = self.part.get_bitmap()
+        if bitmap.mode == "BGR":
+            return np.asarray(cv2.cvtColor(bitmap.to_numpy(), cv2.COLOR_BGR2GRAY), np.uint8)
         return np.array(bitmap.to_numpy()) if bitmap.mode == "L" else None
 
     def _jpeg_tags(self, data: bytes) -> Tags | None:

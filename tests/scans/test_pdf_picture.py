@@ -75,6 +75,10 @@ QUICK = {
     "fax": fax(),
     "fax, 200 dpi": fax(200),
     "fax, the other bit black": changed(fax(), swap_bits),
+    "lossless, inverted": changed(pdf(kind="PNG"), invert),
+    "fax, inverted": changed(fax(), invert),
+    "fax, inverted twice": changed(changed(fax(), invert), swap_bits),
+    "lossless, in colour": pdf(mode="RGB", kind="PNG"),
 }
 RENDERED = {
     "mirrored": pdf(before=lambda canvas: canvas.transform(-1, 0, 0, 1, WIDTH, 0)),
@@ -85,10 +89,6 @@ RENDERED = {
     "with a colour masked": changed(pdf(kind="PNG"), lambda picture: setattr(picture, "Mask", [0, 30])),
     "half transparent": pdf(before=lambda canvas: canvas.setFillAlpha(0.5)),
     "inverted": changed(pdf(), invert),
-    "lossless, in colour": pdf(mode="RGB", kind="PNG"),
-    "lossless, inverted": changed(pdf(kind="PNG"), invert),
-    "fax, inverted": changed(fax(), invert),
-    "fax, inverted twice": changed(changed(fax(), invert), swap_bits),
     "CMYK": pdf(mode="CMYK"),
 }
 CASES = QUICK | RENDERED
