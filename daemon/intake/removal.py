@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 
 from daemon.intake.copying import remove
+from daemon.intake.ledger import stream_of
 from daemon.intake.sightings import Sightings
 from daemon.names import printable
 from daemon.stages import Context
@@ -16,9 +17,13 @@ class Removal:
         self._due: list[str] = []
 
     def review(self, now: float) -> None:
-        long_ago = now - self._context.config.remove_after_seconds
-        files = self._sightings.files.items()
-        self._due = [path for path, file in files if file.sha256 and max(file.changed_at, file.next_try) <= long_ago]
+        """Not amid scanning: many scanners take the first free number, and the files would seem out of order."""
+        config, files = self._context.config, self._sightings.files.items()
+        long_ago = now - config.remove_after_seconds
+        a_pause_ago = max(long_ago, now - config.run_on_seconds)
+        scanning = {stream_of(path) for path, file in files if file.changed_at > a_pause_ago}
+        old = (path for path, file in files if file.sha256 and max(file.changed_at, file.next_try) <= long_ago)
+        self._due = [path for path in old if stream_of(path) not in scanning]
 
     def step(self, now: float) -> None:
         for path in [path for path, (future, _) in self._running.items() if future.done()]:

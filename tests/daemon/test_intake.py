@@ -123,6 +123,31 @@ def test_names_reused_for_every_scan(bench, a, b):
     assert outline(bench.results) == whole(a, b)
 
 
+def test_scanner_that_takes_the_first_free_number_does_not_swap_two_peoples_pages(bench, a, b, booklet):
+    def scan(pages):
+        name = next(name for n in range(1, 9) if not (bench.inbox / (name := f"SCN_{n:04}.tif")).exists())
+        bench.drop(name, pages), bench.settle()
+        return name
+
+    def an_hour_later_for(*names):
+        for file in (bench.box._sightings.files[name] for name in names):
+            file.changed_at = file.next_try = file.changed_at - 3600
+        bench.turn_for(1)
+
+    bench.start()
+    c = booklet(3)
+    oldest, older = scan(c.pages[:1]), scan(c.pages[1:3])
+    an_hour_later_for(oldest)
+    scan(c.pages[3:])
+    front = scan(a.pages[:2])
+    an_hour_later_for(older)
+    rest, _ = scan(a.pages[2:] + b.pages[:2]), scan(b.pages[2:])
+    assert outline(bench.results) == whole(c, a, b)
+    assert [page["file"] for page in bench.results[1]["pages"]] == [front, front, rest, rest]
+    an_hour_later_for(*(path.name for path in bench.inbox.iterdir()))
+    bench.until(lambda: not any(bench.inbox.iterdir()))
+
+
 def test_same_bytes_dropped_twice_count_once(bench, a):
     bench.start().drop("scan_1.tif", a.pages[:2])
     bench.settle()
