@@ -39,8 +39,9 @@ def together(db: Database, exam: str) -> list[Holding]:
 
 
 def obstacles(db: Database, inbox: Path, going: Collection[Holding]) -> Iterator[str]:
-    if any(backlog(db).values()):
-        yield "The box is still at work."
+    work = backlog(db)
+    if work["pages"] or work["assembly"]:  # copying and filing may be waiting for the very room that this frees
+        yield "The box is still grading."
     closed = actions.closings(db)
     for holding in going:
         exam = holding.exam

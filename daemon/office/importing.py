@@ -94,21 +94,22 @@ def _take(db: Database, source: Database, manifest: ArchiveManifest, name: str) 
     row = manifest.model_dump(include={"device", "installation", "exam", "made"})
     row |= {"name": name, "at": events.now(), "tests": len(holding.tests), "code": holdings.code(source, holding)}
     _take_results(db, source, holding, device, db.table("archives").insert(row).last_rowid or 0)
-    if not boxes.was_seen(db, device) and all(manifest.made >= row["made"] for row in earlier):
+    if manifest.made > boxes.last_seen(db, device) and all(manifest.made >= row["made"] for row in earlier):
         _take_word(db, manifest)
 
 
 def _take_results(db: Database, source: Database, holding: Holding, device: str, archive: int) -> None:
-    for test in sorted(holding.tests):
+    for (test,) in source.execute("select distinct test from results").fetchall():
         revisions = source.execute("select id, body from results where test = ? order by revision", [test]).fetchall()
         for number, body in revisions:
             lineage, payload = outbox.lineage(source, test, number), body.encode()
             receiving.receive(db, receiving.Arrival(device, payload, RESULT.validate_json(payload), lineage))
-        archives.note_test(db, archive, device, test, seal_of(payload))
+        if test in holding.tests:
+            archives.note_test(db, archive, device, test, seal_of(payload))
 
 
 def _take_word(db: Database, manifest: ArchiveManifest) -> None:
-    """Of a box with no network, this is all that the office hears."""
+    """Of a box that has no network now, this is the latest that the office hears."""
     held, still_there = tests.select(db, "where device = ?", [manifest.device]), set(manifest.tests)
     unsent = len(still_there - {test.id for test in held})
     boxes.take_counts(db, manifest.device, manifest.counts.model_copy(update={"outbox": unsent}))

@@ -6,7 +6,7 @@ _QUERIES = {
     "files": "select count(*) from scans where state in ('seen', 'unfinished')",
     "pages": "select count(*) from unread",
     "assembly": """
-        select (select count(*) from scans where uncut is not null)
+        select (select count(*) from scans where uncut is not null and +state not in ('seen', 'unfinished'))
             + (select count(distinct run) from pages indexed by pages_to_group where run is not null and test is null)
             + (select count(*) from tests where stale)""",
     "filing": "select (select count(*) from tests where not filed) + (select count(*) from garbage)",

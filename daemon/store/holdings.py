@@ -1,4 +1,4 @@
-"""All that a box holds of one exam. An archive copies exactly this, and a purge deletes exactly this."""
+"""All that a box holds of one exam. An archive copies this, and a purge deletes exactly this."""
 
 import hashlib
 import json
@@ -107,9 +107,11 @@ def code(db: Database, holding: Holding) -> str:
 
 
 def copy(db: Database, holding: Holding, target: Database) -> None:
+    """With the results of all tests of no exam, which a box with no network could not deliver otherwise."""
+    delivered = f"test in {_TESTS} or test in (select id from {_WITH_EXAM} where exam is null)"
     target.execute("pragma foreign_keys = off")  # a stray page may belong to a test of another exam
     with target.atomic():
-        for table, rows in _ROWS.items():
+        for table, rows in (_ROWS | {"results": delivered, "rejoined": delivered}).items():
             found = db.execute(f"select * from {table} where {rows}", holding.values)
             target.conn.executemany(f"insert into {table} values ({', '.join('?' * len(found.description))})", found)
 

@@ -10,10 +10,14 @@ import pytest
 from playwright.sync_api import expect
 
 from daemon.config import Connection
+from daemon.folder import DataFolder
 from daemon.health import Health
 from daemon.office.fleet import fleet
 from daemon.office.pages import create_app
+from daemon.office.store import boxes
 from daemon.store import batches, holdings
+from daemon.store.backlog import backlog
+from daemon.sync.messages import Counts
 from daemon.trials.office import FleetBroker, Office
 from daemon.trials.rig import PATIENCE_SECONDS
 from tests.appliance.test_backup import results, rewritten, smuggle
@@ -155,6 +159,32 @@ def test_a_purge_waits_for_the_code_of_the_exam_as_it_is_now(site, folder, tmp_p
     hand_in(folder, archive(site, tmp_path, "SCI"))
     assert "all held" in gradebox("fleet", "status", "--data", folder.root) and len(held(folder)) == 3
     assert outline(scan(site, "3.tif", booklet(3).pages))[1:] == whole(booklet(3))
+
+
+def test_a_purge_frees_a_full_disk_though_scans_wait_for_room(site, folder, tmp_path, science, monkeypatch):
+    monkeypatch.setattr(DataFolder, "room", lambda *_: 0 if any(site.data.glob("scans/*/*")) else 1 << 30)
+    site.drop("2.tif", science)
+    site.until(lambda: "The disk is full" in site.alarms and backlog(site.db)["files"])
+    post(site, "close", reason="No room")
+    post(site, "confirm", code=hand_in(folder, archive(site, tmp_path)))
+    assert "Purged DEMO" in post(site, "purge")
+    site.until(site.has_copied_all), monkeypatch.undo()
+    assert [(each["exam"], each["status"]) for each in site.settle()] == [("SCI", "complete")]
+
+
+def test_an_archive_also_delivers_the_tests_of_no_exam(site, folder, tmp_path):
+    repair(site, scan(site, "elsewhere/1.tif", [room.stray_sheet()] * 2)[-1], "void")
+    site.settle()
+    hand_in(folder, archive(site, tmp_path))
+    assert "all held" in gradebox("fleet", "status", "--data", folder.root)
+
+
+def test_a_box_that_was_online_only_before_the_exam_is_judged_by_its_archive(site, folder, tmp_path):
+    with folder.change() as db:
+        boxes.take_counts(db, "room-12", Counts(complete=0, incomplete=0, erroneous=0, outbox=0, seal="0" * 15))
+        db.execute("update boxes set seen = '2020-01-01T00:00:00+00:00'")
+    hand_in(folder, archive(site, tmp_path))
+    assert "all held" in gradebox("fleet", "status", "--data", folder.root)
 
 
 def test_exams_that_share_a_file_go_together_and_not_while_it_is_in_the_inbox(

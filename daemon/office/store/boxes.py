@@ -31,8 +31,9 @@ def public_key(db: Database, device: str) -> str | None:
     return row[0] if row else None
 
 
-def was_seen(db: Database, device: str) -> bool:
-    return db.execute("select 1 from boxes where device = ? and seen is not null", [device]).fetchone() is not None
+def last_seen(db: Database, device: str) -> str:
+    """Empty if never."""
+    return db.execute("select seen from boxes where device = ?", [device]).fetchone()[0] or ""
 
 
 def mark_seen(db: Database, device: str) -> None:
