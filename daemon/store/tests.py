@@ -49,7 +49,9 @@ def claiming(db: Database, exam: str | None, copy: str | None, candidate: str | 
 
 
 def release_pages(db: Database, test: str) -> None:
+    """As it is being derived again."""
     db.execute("update pages set test = null where test = ?", [test])
+    db.execute("update tests set stale = 0 where id = ?", [test])
 
 
 def give_pages(db: Database, test_id: str, test: Test) -> None:
@@ -71,7 +73,6 @@ def save(db: Database, test: str, result: Result, above: int = 0) -> bool:
     """Stores the result as the test's next revision, unless nothing has changed. `above` forces a revision above it."""
     old = current(db, test) or {"revision": 0}
     if not above and old == result | {"id": test, "revision": old["revision"]}:
-        db.execute("update tests set stale = 0 where id = ?", [test])
         return False
     revision = max(old["revision"], above) + 1
     body = json.dumps(result | {"id": test, "revision": revision}, separators=(",", ":"))
@@ -85,7 +86,7 @@ def save(db: Database, test: str, result: Result, above: int = 0) -> bool:
         insert into tests (id, serial, result, revision, exam, copy, candidate, status, stale, layout, filed)
         values (?, ?, ?, ?, ?, ?, ?, ?, 0, '[]', 1)
         on conflict (id) do update set result = excluded.result, revision = excluded.revision, exam = excluded.exam,
-            copy = excluded.copy, candidate = excluded.candidate, status = excluded.status, stale = 0""",
+            copy = excluded.copy, candidate = excluded.candidate, status = excluded.status""",
         [test, stored, stored, revision, *((None, None, None, WITHDRAWN) if result.get("withdrawn") else claims)],
     )
     return True

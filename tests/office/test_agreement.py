@@ -1,12 +1,16 @@
 """A real box, with real scans and people's decisions, and the office: they agree after whatever happens."""
 
+import json
 import shutil
+from unittest import mock
 
 import pytest
 
 from daemon.desk import Desk, marking, repairs
+from daemon.stages import grouping
 from daemon.store import actions, outbox, papers
 from daemon.store.backlog import backlog
+from daemon.sync.rejoining import rejoin
 from daemon.trials.stacks import Mishap
 from tests.office.desk import OfficeThread, gradebox
 
@@ -109,6 +113,17 @@ def test_a_restored_box_loses_no_correction_from_before_or_after_the_restore(sit
     answers = site.office.results()[0]["answers"]
     assert (answers["q1"], answers["q2"]["value"], answers["q2"]["by"]) == (lost["answers"]["q1"], [], "ana")
     assert site.office.fleet().conflicts == 0
+
+
+def test_rejoining_does_not_cancel_a_regrade_that_waits(bench, booklet, sample_exam, tmp_path):
+    exam = shutil.copytree(sample_exam, tmp_path / "exam")
+    bench.start(exams=[exam]).drop("1.tif", booklet(1).pages)
+    (before,) = bench.settle()
+    (exam / "key.csv").write_text("field,answer,points,rule\nq1,,99,free")
+    with mock.patch.object(grouping, "regroup", return_value=False):
+        bench.start(exams=[exam])
+        rejoin(bench.db, json.dumps(before | {"revision": 2, "score": 99}).encode())
+    assert bench.settle()[0]["score"] == 99
 
 
 def test_what_a_restored_box_cannot_take_back_is_kept_and_shown(site, booklet):
