@@ -105,7 +105,7 @@ def print_results(results: Iterable[dict[str, Any]], jsonl: bool) -> None:
         reviews = sum(answer["review"] for answer in result["answers"].values())
         advice = next((fault["message"] for fault in result.get("faults", ()) if fault["severity"] != "notice"), "")
         row = _ROW.format(result["exam"] or "-", result["candidate"] or "-", result["status"], score, reviews, advice)
-        click.echo(row.rstrip())
+        say(row.rstrip())
 
 
 def say_how_to_print(pdf: Path, serials: range | None) -> None:

@@ -83,6 +83,7 @@ class Filing:
             self._strikes[wish] += 1
             if self._strikes[wish] <= STRIKES:
                 return
-            events.note(self._db, "not-filed", f"{wish.file} was not written ({error}). Its scans and result are safe.")
+            what = f"The TIFF of test {wish.test[:12]} was not written ({error})"  # its name holds the candidate
+            events.note(self._db, "not-filed", f"{what}. Its scans and result are safe.")
         self._strikes.pop(wish, None)
         files.mark_filed(self._db, wish.test)

@@ -35,6 +35,12 @@ def test_grade_reads_a_folder_in_natural_order_and_survives_a_bad_file(tmp_path,
     ]
 
 
+def test_a_files_name_does_not_steer_the_terminal(tmp_path, sample_exam):
+    (tmp_path / "\x1b]0;x\x07\nforged.pdf").write_bytes(b"%PDF-1.4")
+    _, row = run("grade", "--exam", sample_exam, "--workers", 1, tmp_path).stdout.splitlines()
+    assert r"\x1b]0;x\x07\nforged.pdf was not read" in row
+
+
 def test_a_faulty_pack_is_one_line_and_its_own_exit_code(tmp_path):
     (tmp_path / "pack").mkdir()
     outcome = run("grade", "--exam", tmp_path / "pack", tmp_path)

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,8 +16,9 @@ import tifffile
 from daemon import reading, workers
 from daemon.box import Box
 from daemon.intake import copying
+from daemon.stages import filing
 from daemon.trials.chaos import chaos
-from pipeline.errors import DataError
+from pipeline.errors import DataError, ScanError
 from pipeline.scans.writing import encode_page
 from tests.daemon.bench import faults, outline, whole
 
@@ -57,6 +59,13 @@ def test_one_bad_file_that_crashes_the_decoder_is_listed_and_kept(bench, a):
     bench.drop("scan_1.tif", b"poison"), bench.drop("scan_2.tif", a.pages)
     assert sorted(map(faults, bench.settle())) == [[], ["unreadable-file"]]
     assert bench.filed()[1].read_bytes() == b"poison"
+
+
+def test_a_tiff_that_cannot_be_written_is_reported_without_its_candidate(bench, a, monkeypatch, caplog):
+    monkeypatch.setattr(filing, "write_tiff", mock.Mock(side_effect=ScanError("it is damaged")))
+    bench.start().drop("scan.tif", a.pages)
+    assert (outline(bench.settle()), bench.events) == (whole(a), ["not-filed"])
+    assert "it is damaged" in caplog.text and a.candidate not in caplog.text
 
 
 def test_worker_that_hangs_is_replaced():
