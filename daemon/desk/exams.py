@@ -38,6 +38,7 @@ def obstacles(db: Database, exam: str) -> Iterator[str]:
         "tests to repair": sum(by_exam[each].open for each in (exam, None) if each in by_exam),
         "answers to review": sum(answers.waiting_by_field(db, answers.REVIEWS)[exam].values()),
         "essays to mark": sum(answers.waiting_by_field(db, answers.ESSAYS)[exam].values()),
+        "underlines that wait for the full blank": sum(answers.waiting_by_field(db, answers.WORDLESS)[exam].values()),
     }
     if work["files"] or work["pages"] or work["assembly"]:
         yield "The box is still grading."

@@ -9,10 +9,11 @@ from daemon.desk import Desk, OvertakenError, RefusedError
 from daemon.store.actions import Kind
 from daemon.store.papers import Paper, fingerprint, label
 from pipeline.assembly import Act, Decision, Page, Position
-from pipeline.exam import ChoiceField, EssayField, Field, LetterField, NumberField
+from pipeline.exam import ChoiceField, EssayField, Field, LetterField, NumberField, UnderlineField
 from pipeline.exhibits.annotation import figure, spelt
 from pipeline.pack import Pack
 from pipeline.pack.tables import parse_number
+from pipeline.readers.underline import NO_WORDS
 
 LONGEST_COMMENT = 2000
 # What a slip of the finger on a number pad would give, for an essay whose key sets no most.
@@ -94,6 +95,8 @@ def _as_seen(desk: Desk, test: str, name: str, seen: str) -> tuple[Paper, Field,
 def _valid(field: Field, given: str | Sequence[str], words: Sequence[str]) -> str | list[str]:
     if isinstance(field, EssayField) or isinstance(given, str) != isinstance(field, NumberField | LetterField):
         raise RefusedError(f"That is no answer to {field.id}.")
+    if isinstance(field, UnderlineField) and not words:  # or "no answer" would outlast the true reading
+        raise RefusedError(NO_WORDS)
     if not isinstance(given, str):
         known = [option.label for option in field.options] if isinstance(field, ChoiceField) else words
         if unknown := set(given) - set(known):

@@ -8,6 +8,7 @@ from pipeline.assembly import Status, Test
 from pipeline.exam import EssayField, Field
 from pipeline.pack import Pack
 from pipeline.pack.key import SCORE_DIGITS, Key
+from pipeline.readers.underline import NO_WORDS
 from pipeline.records import Reading
 from pipeline.results import Result, needs_repair, waits
 
@@ -45,6 +46,8 @@ def _essay(field: EssayField, result: Result, pack: Pack) -> Entry:
 def _urgency(field: Field, reading: Reading, key: Key | None) -> Waits:
     if not reading.review:
         return Waits.NO
+    if reading.reason == NO_WORDS:
+        return Waits.BLANK
     entry = (key or {}).get(field.id)
     if entry is None or not entry.counts:
         return Waits.DOUBT

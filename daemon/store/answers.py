@@ -16,9 +16,10 @@ class Waits(IntEnum):
     DECISIVE = 1  # a doubt that can change the score
     DOUBT = 2
     ESSAY = 3
+    BLANK = 4  # an underline whose words the blank lacks; no person can settle it
 
 
-REVIEWS, ESSAYS = (Waits.DECISIVE, Waits.DOUBT), (Waits.ESSAY,)
+REVIEWS, ESSAYS, WORDLESS = (Waits.DECISIVE, Waits.DOUBT), (Waits.ESSAY,), (Waits.BLANK,)
 
 
 class Entry(NamedTuple):

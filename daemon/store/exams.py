@@ -12,19 +12,21 @@ def load(db: Database, booklets: Mapping[str, Booklet]) -> None:
     """Makes these the loaded exams, and queues the work that the change calls for."""
     before = {row["id"]: row for row in db.query("select id, version, loaded from exams")}
     db.execute("update exams set loaded = 0")
+    has_new_form = False
     for exam, booklet in booklets.items():
         old = before.get(exam, {})
         same_form = old.get("version") == booklet.pack.version
         if not same_form:
             pages.read_exam_again(db, exam)
-        if not (same_form and old["loaded"]):
-            pages.read_unplaced_again(db)
+        has_new_form |= not (same_form and old["loaded"])
         row = {"id": exam, "version": booklet.pack.version, "loaded": True}
         db.table("exams").upsert(row | {"optional_pages": json.dumps(sorted(booklet.optional_pages))}, pk="id")
         if files(db, exam) != booklet.pack.files:
             _replace_files(db, exam, booklet.pack.files)
             if same_form:  # a new key or roster
                 db.execute("update tests set stale = 1 where exam = ? and status != 'withdrawn'", [exam])
+    if has_new_form:
+        pages.read_unplaced_again(db)
 
 
 def retired(db: Database) -> dict[str, Booklet]:

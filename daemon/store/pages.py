@@ -17,9 +17,11 @@ def read_exam_again(db: Database, exam: str) -> None:
 
 
 def read_unplaced_again(db: Database) -> None:
+    """Not a frame with a page of an exam that is no longer loaded, which would then be unknown."""
     db.execute("""
         insert or ignore into unread
-        select scan, frame from pages join scans on id = scan where unplaced and state = 'whole'""")
+        select scan, frame from pages join scans on id = scan where unplaced and state = 'whole'
+        except select scan, frame from pages where exam in (select id from exams where not loaded)""")
 
 
 def next_unread(db: Database, count: int) -> list[tuple[int, int]]:

@@ -12,7 +12,7 @@ from daemon.box import Box
 from daemon.desk import OvertakenError
 from daemon.exhibits import pages as exhibits
 from daemon.reports import pages as reports
-from daemon.store import actions, answers, papers
+from daemon.store import actions, papers
 from daemon.web import (
     accounts,
     archiving,
@@ -55,13 +55,7 @@ def _frame() -> dict[str, Any]:
     """What every page shows round its content."""
     frame: dict[str, Any] = {"device": site.box().config.device}
     if access.account() and not g.get("has_failed"):
-        db = site.db()
-        frame["waiting"] = {
-            "repair": papers.count_to_repair(db),
-            "review": answers.count_waiting(db, answers.REVIEWS),
-            "essays": answers.count_waiting(db, answers.ESSAYS),
-        }
-        frame["done"] = actions.get(db, site.number("done"))
+        frame |= {"waiting": status.open_work(site.db()), "done": actions.get(site.db(), site.number("done"))}
     return frame
 
 

@@ -8,7 +8,7 @@ from flask import Blueprint, render_template
 
 from daemon import access
 from daemon.names import printable
-from daemon.store import actions, answers, batches, events, outbox, papers, room, tests
+from daemon.store import Database, actions, answers, batches, events, outbox, papers, room, tests
 from daemon.store.backlog import backlog
 from daemon.sync.reporting import VERSION
 from daemon.web import site
@@ -31,6 +31,11 @@ class Verdict(NamedTuple):
     endpoint: str | None = None  # where it is settled
 
 
+def open_work(db: Database) -> dict[str, int]:
+    kinds = {"reviews": answers.REVIEWS, "essays": answers.ESSAYS, "underlines": answers.WORDLESS}
+    return {"repairs": papers.count_to_repair(db)} | {name: answers.count_waiting(db, kinds[name]) for name in kinds}
+
+
 @pages.get("/api/status")
 @access.public
 def status() -> dict[str, Any]:
@@ -42,11 +47,7 @@ def status() -> dict[str, Any]:
         "at_work": health.at_work,
         "exams": health.exams,
         "counts": tests.counts(db),
-        "open": {
-            "repairs": papers.count_to_repair(db),
-            "reviews": answers.count_waiting(db, answers.REVIEWS),
-            "essays": answers.count_waiting(db, answers.ESSAYS),
-        },
+        "open": open_work(db),
         "backlog": work,
         "outbox": unsent,
         "broker": "none" if box.config.broker is None else "connected" if health.connected else "unreachable",
@@ -124,6 +125,9 @@ def verdicts(now: Mapping[str, Any], streaked: bool, silence: float, uneven: int
     if count := now["open"]["essays"]:
         headline = f"{_several(count, 'essay waits', 'essays wait')} for points"
         yield Verdict("busy", headline, "No paper is needed for this.", "review.essays")
+    if count := now["open"]["underlines"]:
+        headline = f"{_several(count, 'underline waits', 'underlines wait')} for the full blank"
+        yield Verdict("busy", headline, "They are read once the office releases it, or an admin loads it.")
 
 
 def _several(count: int, one: str, more: str) -> str:

@@ -63,6 +63,15 @@ def miscode(sheet):
     sheet[top : top + height, left : left + width] = cv2.resize(code, (width, height), interpolation=cv2.INTER_NEAREST)
 
 
+def crumple(sheet):
+    """Leaves the page's code, and nothing else where it belongs."""
+    left, top, width, height = cv2.boundingRect(zxing(sheet)[0].corners.astype(np.int32))
+    around = np.s_[max(0, top - 40) : top + height + 40, max(0, left - 40) : left + width + 40]
+    code = sheet[around].copy()
+    sheet[:] = np.roll(sheet[:, ::-1], 500, axis=0)
+    sheet[around] = code
+
+
 def stray_sheet():
     sheet = np.full((2339, 1654), 255, np.uint8)
     for row in range(6):

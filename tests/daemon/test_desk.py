@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import pypdfium2
 import pytest
+from PIL import Image
 
 from daemon.exhibits import token
 from daemon.store import actions, papers
@@ -23,6 +24,7 @@ from pipeline.page import read_frame
 from pipeline.simulator.scanner import scan
 from tests.daemon import room
 from tests.daemon.bench import Bench, outline
+from tests.reading.test_secret_blank import without_text
 
 A, B = "1000011", "1000022"
 ADMINS = ["/accounts", "/editor/", "/editor/start", "/exam/pack.zip?exam=SCI", "/results/"]
@@ -156,6 +158,31 @@ def test_a_pack_saved_in_the_editor_is_read_again_with_reviews_and_rules_kept(be
     (after,) = bench.settle()
     assert after["answers"]["renamed"] == before["answers"]["q2"]
     assert (after["id"], after["answers"]["q1"], after["score"]) == (before["id"], before["answers"]["q1"], -0.5)
+
+
+def test_underlines_cannot_be_reviewed_away_while_the_blank_lacks_its_text(bench, pages, small_pack, tmp_path):
+    first, *rest = map(Image.fromarray, without_text(small_pack.blanks[0]))
+    first.save(blank := tmp_path / "exam/blank.pdf", save_all=True, append_images=rest, resolution=300)
+    bench.start().drop("1.tif", pages(A, essay=False))
+    (result,) = bench.settle()
+    assert "q3" not in [each["field"] for each in bench.admin.post("/review/deal", json={}).json["items"]]
+    assert "full blank" in settle(bench.admin, item(bench.admin, result, "q3"), []).json["error"]
+    assert "for the full blank" in bench.page and "for the full blank: 1." in bench.admin.get("/exam?exam=SCI").text
+
+    blank.write_bytes(small_pack.blanks[0])
+    answer = bench.start().settle()[0]["answers"]["q3"]
+    assert (tuple(answer["value"]), "by" in answer) == (room.write(small_pack, A).answers["q3"], False)
+    assert "for the full blank" not in bench.page
+
+
+def test_a_page_read_by_hand_stays_when_its_exam_makes_way_for_another(bench, small_pack, sample_exam):
+    written = room.write(small_pack, A)
+    room.crumple(written.sheets[1])
+    bench.drop("1.tif", written.scanned())
+    repair(bench, bench.settle()[0], "by-hand")
+    before = bench.settle()
+    assert outline(before) == [(A, "complete", 3)]
+    assert bench.start(exams=[sample_exam]).settle() == before
 
 
 def test_an_uploaded_pack_is_loaded_and_its_essay_on_two_fields_is_marked_as_one(bench, pages, small_pack):

@@ -140,7 +140,7 @@ def test_a_bad_day_is_settled_on_the_pages_alone(tmp_path, exam, broker, chromiu
 
         truth = {result["id"]: by_id[result["candidate"]].answers for result in daemon.results()}
         review_together(operator, admin, truth)
-        assert daemon.status()["open"] == {"repairs": 0, "reviews": 0, "essays": 4}
+        assert daemon.status()["open"] == {"repairs": 0, "reviews": 0, "essays": 4, "underlines": 0}
 
         operator.go("Essays")
         operator.follow(operator.page.get_by_role("link", name="Mark 4"))
