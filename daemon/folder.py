@@ -11,7 +11,7 @@ from daemon import disk
 from pipeline.errors import DataError
 
 OWN_FOLDERS = ("cache", "complete", "erroneous", "exams", "incomplete", "scans", "tmp")
-ENROLMENT = "enrolment.toml"
+DATABASE, ENROLMENT = "gradebox.db", "enrolment.toml"
 # Held by the box or the office that runs on the folder.
 LOCK = "lock"
 # On a small disk, no more than this share is held in reserve.
@@ -25,7 +25,7 @@ class DataFolder:
 
     @property
     def database(self) -> Path:
-        return self.root / "gradebox.db"
+        return self.root / DATABASE
 
     @property
     def exams(self) -> Path:
@@ -40,7 +40,7 @@ class DataFolder:
         return self.root / ENROLMENT
 
     def scan(self, sha256: str) -> Path:
-        return self.root / "scans" / sha256[:2] / sha256
+        return self.root / scan_name(sha256)
 
     def scratch(self) -> Path:
         return self.root / "tmp" / uuid.uuid4().hex
@@ -82,6 +82,11 @@ class DataFolder:
     @property
     def _knock(self) -> Path:
         return self.root / "second-daemon"
+
+
+def scan_name(sha256: str) -> str:
+    """Where a scan's copy lies within a data folder, a backup or an archive."""
+    return f"scans/{sha256[:2]}/{sha256}"
 
 
 def is_in_use(root: Path) -> bool:

@@ -2,11 +2,7 @@ from pathlib import Path
 
 import click
 
-from daemon.cli._shared import (
-    NEW_FILE,
-    data_option,
-    exam_id_option,
-)
+from daemon.cli._shared import NEW_FILE, data_option, exam_id_option
 from pipeline.errors import ConfigError, GradeboxError
 
 

@@ -102,7 +102,7 @@ def status(data: Path) -> None:
     """List the boxes. Exits with 1 unless the office is known to hold every test of each."""
     from daemon.office.fleet import fleet
 
-    with _office(data).read() as db, db.atomic():
+    with _office(data).read() as db:
         found = fleet(db)
     say(_ROW.format("box", "contact", "its own", "held", "unsent", "reviews", "results"))
     for box in found.boxes:

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 
 from daemon.desk import Decisions, Desk, RefusedError
-from daemon.reading import UNDECODED
+from daemon.stages.filing import pictured
 from daemon.store import batches
 from daemon.store.actions import Kind
 from daemon.store.papers import Paper, label
@@ -43,7 +43,7 @@ def name_page(desk: Desk, paper: Paper, page: Page, exam: str, number: int) -> i
 
 
 def can_be_named(page: Page) -> bool:
-    return not page.spread and UNDECODED.isdisjoint(fault.code for fault in page.record.faults)
+    return not page.spread and pictured(page)
 
 
 def move(desk: Desk, paper: Paper, pages: Sequence[Page], target: Paper | None) -> int:

@@ -9,8 +9,7 @@ from daemon.config import Config
 from daemon.doctor import Finding, Tone, bad, good, machine, network, software, warning
 from daemon.folder import DataFolder
 from daemon.health import Health
-from daemon.store import Database, open_to_read
-from daemon.store.schema import migrations
+from daemon.store import Database, in_memory, open_to_read
 from pipeline.errors import GradeboxError, ScanError
 from pipeline.pack import Pack
 
@@ -106,7 +105,4 @@ class Patient:
     @cached_property
     def _db(self) -> Database:
         """Before the first start there is none."""
-        if self._folder.database.exists():
-            return open_to_read(self._folder.database)
-        migrations.apply(empty := Database(memory=True, execute_plugins=False))
-        return empty
+        return open_to_read(self._folder.database) if self._folder.database.exists() else in_memory()

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
 from daemon.doctor import Finding, Tone, bad, good, warning
-from pipeline.exam import ChoiceField
+from pipeline.exam import MM_PER_INCH, ChoiceField
 from pipeline.pack import Pack
 from pipeline.records import Kind, PageRecord
 from pipeline.scans import Scan
 from pipeline.scans.pdf import PdfScan
 
 MOST_PAGES = 64
-MM_PER_INCH = 25.4
 # Accuracy is measured at 200 and 300 dpi, and more than 300 gains nothing. Paper and print vary by a few per cent.
 LEAST_DPI, GOOD_DPI, MOST_DPI = 185, 275, 450
 # Of real sheets, one marked choice in two hundred goes to review.

@@ -7,7 +7,6 @@ from functools import cached_property
 from daemon import pdfium
 from daemon.exhibits.frames import frame
 from daemon.folder import DataFolder
-from daemon.reading import UNDECODED
 from daemon.store import Database, actions, papers, scans
 from daemon.store.papers import Paper
 from pipeline.assembly import Page
@@ -71,8 +70,3 @@ def words(of: Pack, passage: UnderlineField) -> list[Word]:
 def token(page: Page) -> str:
     """Names a page in a form or an address."""
     return "-".join(map(str, page.position))
-
-
-def pictured(page: Page) -> bool:
-    """Only frames that a worker has decoded without harm are decoded beside a web server."""
-    return UNDECODED.isdisjoint(fault.code for fault in page.record.faults)

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from flask import Blueprint, abort, request, send_file
 from werkzeug import Response
 
-from daemon.exhibits import Exhibit, pictured, token
+from daemon.exhibits import Exhibit, token
 from daemon.names import safe
+from daemon.stages.filing import pictured
 from pipeline.assembly import Page
 from pipeline.authoring.packing import zipped
 from pipeline.exam import Box

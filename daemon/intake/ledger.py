@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import PurePath
 
-from daemon.folder import DataFolder
+from daemon.folder import scan_name
 from daemon.intake.copying import Copy
 from daemon.intake.watcher import Signature
 from daemon.names import family, natural_key, printable
@@ -72,7 +72,7 @@ def part_with(db: Database, path: str, was_empty: bool, inodes: Collection[str])
         events.note(db, "vanished", f"{row.name} vanished from the inbox before it was whole.")
 
 
-def record(db: Database, folder: DataFolder, scan: int, signature: Signature, copy: Copy) -> None:
+def record(db: Database, scan: int, signature: Signature, copy: Copy) -> None:
     """Records what came of a try at the file that holds this place. Its copy, if any, is already installed."""
     row = scans.get(db, scan)
     if copy.problem and not copy.is_final:
@@ -90,7 +90,7 @@ def record(db: Database, folder: DataFolder, scan: int, signature: Signature, co
     location = {"path": path, "inode": str(signature.inode), "modified": signature.modified_ns / 1e9}
     scans.update(db, row.id, signature=str(signature), **location)
     if row.sha256 is None or row.sha256 != copy.sha256:
-        _replace_content(db, folder, row, copy)
+        _replace_content(db, row, copy)
 
 
 def _is_later_version(copy: Copy, earlier: ScanRow) -> bool:
@@ -99,7 +99,7 @@ def _is_later_version(copy: Copy, earlier: ScanRow) -> bool:
     return copy.continues
 
 
-def _replace_content(db: Database, folder: DataFolder, row: ScanRow, copy: Copy) -> None:
+def _replace_content(db: Database, row: ScanRow, copy: Copy) -> None:
     frames = len(copy.digests) // DIGEST_BYTES
     original = _original(db, row, copy)
     state = State.REPEAT if original else State.UNREADABLE if copy.problem else State.WHOLE
@@ -108,7 +108,7 @@ def _replace_content(db: Database, folder: DataFolder, row: ScanRow, copy: Copy)
         pages.forget(db, row.id)
     scans.update(db, row.id, state=state, sha256=copy.sha256, frames=frames, digests=copy.digests)
     if row.sha256:
-        files.discard(db, str(folder.scan(row.sha256).relative_to(folder.root)))
+        files.discard(db, scan_name(row.sha256))
     if original:
         if copy.problem or (frames > 1 and original.stream != row.stream):
             scans.update(db, row.id, follows=False)  # what comes next follows pages that are not in this stream

@@ -144,7 +144,7 @@ class Intake:
         if copy.sha256:
             install(attempt.order.scratch, folder.scan(copy.sha256))
         with self._db.atomic():
-            ledger.record(self._db, folder, attempt.scan, attempt.signature, copy)
+            ledger.record(self._db, attempt.scan, attempt.signature, copy)
         self._sightings.note_change(path)
         if copy.sha256:
             file.scan = None

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import pydantic
 
 from daemon.appliance import identity
 from daemon.config import Config, device_name
-from daemon.folder import DataFolder
+from daemon.folder import DATABASE, DataFolder, scan_name
 from daemon.keeping import bundle, signing
 from daemon.store import holdings, open_to_read, open_to_write, outbox, tests
 from daemon.sync import reporting
@@ -29,9 +28,9 @@ class ArchiveManifest(bundle.Manifest):
 
 def archive(config: Config, exam: str) -> Iterator[bytes]:
     """It only reads, so the box may be running."""
-    folder, inner, writer = DataFolder(config.data), DataFolder(Path()), bundle.Writer()
+    folder, writer = DataFolder(config.data), bundle.Writer()
     with bundle.scratch() as scratch:
-        with open_to_read(folder.database) as db, db.atomic(), open_to_write(scratch / inner.database) as part:
+        with open_to_read(folder.database) as db, db.atomic(), open_to_write(scratch / DATABASE) as part:
             holding = holdings.of(db, exam)
             if not holding.tests:
                 raise ConfigError(f"the box holds no test of {exam!r}")
@@ -39,9 +38,9 @@ def archive(config: Config, exam: str) -> Iterator[bytes]:
             part.disable_wal()
             hashes, all_tests = holdings.hashes(db, holding), [test for (test,) in db.execute("select id from tests")]
             counts = reporting.counts(db, outbox.seal_change(db, 0, tests.newest_result(db)))
-        yield from writer.add(inner.database.name, scratch / inner.database)
+        yield from writer.add(DATABASE, scratch / DATABASE)
     for sha256 in hashes:
-        name = inner.scan(sha256).as_posix()
+        name = scan_name(sha256)
         try:
             yield from writer.add(name, folder.scan(sha256))
         except FileNotFoundError:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from daemon.access.accounts import ACCOUNTS, SPENT
 from daemon.access.serving import CERTIFICATES
-from daemon.folder import ENROLMENT, DataFolder
+from daemon.folder import DATABASE, ENROLMENT, scan_name
 from daemon.keeping import bundle, signing
 from daemon.office.store import OfficeFolder
 from daemon.office.store.schema import SCHEMA
@@ -33,7 +33,7 @@ class Kind:
 
 
 KINDS = {
-    "box": Kind(DataFolder(Path()).database.name, BOX, (*_COMMON, signing.OWN_KEY, "exams", "scans")),
+    "box": Kind(DATABASE, BOX, (*_COMMON, signing.OWN_KEY, "exams", "scans")),
     "office": Kind(OfficeFolder(Path()).database.name, SCHEMA, (*_COMMON, "broker", "archives")),
 }
 
@@ -81,4 +81,4 @@ def _snapshot(data: Path, kind: Kind, target: Path) -> dict[str, str]:
         except sqlite3.Error as error:
             raise DataError(f"the database cannot be copied to {bundle.SCRATCH}: {error}") from error
         hashes = copy.execute("select sha256 from scans where sha256 is not null") if kind.schema is BOX else ()
-        return {DataFolder(Path()).scan(sha256).as_posix(): sha256 for (sha256,) in hashes}
+        return {scan_name(sha256): sha256 for (sha256,) in hashes}

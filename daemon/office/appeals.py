@@ -36,7 +36,7 @@ def mount(app: Flask, folder: OfficeFolder) -> None:
 
     @pages.get(f"/tests/{_SERIAL}")
     def page(serial: int) -> str:
-        with folder.read() as db, db.atomic():
+        with folder.read() as db:
             held = _held(db, str(serial))
             return render_template(
                 "office/test.html",
@@ -48,7 +48,7 @@ def mount(app: Flask, folder: OfficeFolder) -> None:
             )
 
     def find(serial: str) -> Exhibit:
-        with folder.read() as db, db.atomic():
+        with folder.read() as db:
             return _exhibit(folder, db, _held(db, serial)) or abort(404, "No archive holds this test.")
 
     app.register_blueprint(pages)

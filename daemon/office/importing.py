@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from daemon import disk
-from daemon.folder import DataFolder
+from daemon.folder import DataFolder, scan_name
 from daemon.keeping import bundle, signing
 from daemon.keeping.archive import ArchiveManifest
 from daemon.office import receiving
@@ -77,7 +77,7 @@ def _shelve(reader: bundle.Reader, manifest: ArchiveManifest, place: DataFolder)
         _migrate(unpacked.database)
         with open_to_read(unpacked.database) as source:
             for sha256 in holdings.hashes(source, holdings.of(source, manifest.exam)):
-                if manifest.files.get(DataFolder(Path()).scan(sha256).as_posix()) != sha256:
+                if manifest.files.get(scan_name(sha256)) != sha256:
                     raise DataError(f"the archive lacks the scan {sha256}")
         shutil.rmtree(place.root, ignore_errors=True)
         disk.install(unpacked.root, place.root)

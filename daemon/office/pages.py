@@ -1,8 +1,6 @@
 """The office's pages. Anyone who is signed in may look."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from flask import Blueprint, Flask, abort, render_template, request
 from werkzeug import Response
@@ -16,7 +14,6 @@ from daemon.office import appeals, deeds, settling
 from daemon.office.fleet import Verdict, fleet
 from daemon.office.store import OfficeFolder, archives, candidates, exams, rejects, tests
 from daemon.reports import pages as reports
-from daemon.store import Database
 from pipeline.reports.sheets import write_csv
 from pipeline.results import text_of
 
@@ -46,14 +43,9 @@ def create_app(config: Connection, health: Health) -> Flask:
 def _views(folder: OfficeFolder, health: Health) -> Blueprint:
     pages = Blueprint("office", __name__, "static", "/office", "templates")
 
-    @contextmanager
-    def snapshot() -> Iterator[Database]:
-        with folder.read() as db, db.atomic():
-            yield db
-
     @pages.get("/")
     def overview() -> str:
-        with snapshot() as db:
+        with folder.read() as db:
             found = fleet(db)
         alarm = next(iter(health.alarms.values()), None)
         verdict = Verdict("bad", alarm.title, alarm.detail) if alarm else found.verdict
@@ -62,7 +54,7 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
     @pages.get("/box")
     def box() -> str:
         device = request.args.get("name", "")
-        with snapshot() as db:
+        with folder.read() as db:
             found = next((box for box in fleet(db).boxes if box.device == device), None) or abort(404, "No such box.")
             query = "indexed by tests_overridden where device = ? and overrides != '[]' order by serial desc limit ?"
             overridden = tests.select(db, query, [device, ROWS])
@@ -75,7 +67,7 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
     @pages.get("/exam")
     def exam() -> str:
         name = request.args.get("id", "")
-        with snapshot() as db:
+        with folder.read() as db:
             whole = fleet(db)
             found = next((exam for exam in whole.exams if exam.id == name), None) or abort(404, "No such exam.")
             kinds = ("missing", *candidates.UNEXPECTED) if found.roster is not None else ()
@@ -94,7 +86,7 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
     @pages.get("/exam/roster.csv")
     def roster() -> Response:
         """Everyone who is missing or unexpected."""
-        with snapshot() as db, io.BytesIO() as file:
+        with folder.read() as db, io.BytesIO() as file:
             kinds, name = ("missing", "duplicate", *candidates.UNEXPECTED), request.args.get("id", "")
             found = [tuple(row.values()) for kind in kinds for row in candidates.standing(db, name, kind)]
             write_csv(iter([("candidate", "standing", "centre", "found_at"), *found]), file)
@@ -102,7 +94,7 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
 
     @pages.get("/settle")
     def to_settle() -> str:
-        with snapshot() as db:
+        with folder.read() as db:
             groups = [
                 [(test, settling.result_of(db, test)) for test in rivals] for rivals in settling.duplicates(db, ROWS)
             ]
@@ -116,7 +108,7 @@ def _views(folder: OfficeFolder, health: Health) -> Blueprint:
 
     @pages.get("/log")
     def log() -> str:
-        with snapshot() as db:
+        with folder.read() as db:
             done = list(db.query("select * from deeds order by id desc limit ?", [ROWS]))
             return render_template("office/log.html", deeds=done, rejects=rejects.latest(db, ROWS))
 

@@ -1,12 +1,12 @@
 """Writes each test as one TIFF, pages upright and in order, under complete/, incomplete/ or erroneous/."""
 
-import re
 from collections import Counter
 from concurrent.futures import Future
 from pathlib import Path, PurePath
 
 from daemon.binding import write_tiff
 from daemon.disk import install
+from daemon.names import safe
 from daemon.reading import STRIKES, UNDECODED
 from daemon.stages import Context
 from daemon.store import Database, events, files, scans
@@ -20,19 +20,24 @@ SHARE_OF_RESERVE = 0.5
 NAME_PART_LENGTH = 40
 
 
+def pictured(page: Page) -> bool:
+    """Only a frame that a worker has decoded without harm is decoded again, to be filed or shown."""
+    return UNDECODED.isdisjoint(fault.code for fault in page.record.faults)
+
+
 def plan(db: Database, test_id: str, test: Test) -> None:
-    name = "_".join([*(_safe(part) for part in (test.exam, test.candidate) if part), test_id[:12]])
-    if leaves := [_leaf(page) for page in test.used if UNDECODED.isdisjoint(f.code for f in page.record.faults)]:
+    name = "_".join([*(_name_part(part) for part in (test.exam, test.candidate) if part), test_id[:12]])
+    if leaves := [_leaf(page) for page in test.used if pictured(page)]:
         files.plan(db, test_id, f"{test.status}/{name}.tif", leaves)
         return
     scan = scans.get(db, test.used[0].position.scan)
     original = PurePath(scan.name)
-    file = f"{test.status}/{name}_{_safe(original.stem)}.{_safe(original.suffix[1:])}"
+    file = f"{test.status}/{name}_{_name_part(original.stem)}.{_name_part(original.suffix[1:])}"
     files.plan(db, test_id, file if scan.sha256 else None, [Leaf(scan.id, None)])
 
 
-def _safe(text: str) -> str:
-    return re.sub(r"[^\w-]", "-", text)[:NAME_PART_LENGTH].encode()[: 2 * NAME_PART_LENGTH].decode(errors="ignore")
+def _name_part(text: str) -> str:
+    return safe(text)[:NAME_PART_LENGTH].encode()[: 2 * NAME_PART_LENGTH].decode(errors="ignore")
 
 
 def _leaf(page: Page) -> Leaf:

@@ -13,7 +13,7 @@ from sqlite_utils import Database, Migrations
 from daemon.store.schema import VERSION, migrations
 from pipeline.errors import DataError
 
-__all__ = ["Database", "Schema", "open_to_read", "open_to_write"]
+__all__ = ["Database", "Schema", "in_memory", "open_to_read", "open_to_write"]
 
 
 class Schema(NamedTuple):
@@ -43,6 +43,11 @@ def open_to_read(path: Path, schema: Schema = BOX) -> Database:
     if _version(path, schema) < schema.version:
         raise DataError(f"{path} must be brought up to date first; start `gradebox {schema.command}` on it")
     return Database(_read_only(path), execute_plugins=False)
+
+
+def in_memory() -> Database:
+    migrations.apply(db := Database(memory=True, execute_plugins=False))
+    return db
 
 
 def _read_only(path: Path) -> sqlite3.Connection:

@@ -4,11 +4,10 @@ import hashlib
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from daemon import codes
-from daemon.folder import DataFolder
+from daemon.folder import scan_name
 from daemon.store import Database, actions, files
 from daemon.store.scans import State
 from pipeline.scans.base import DIGEST_BYTES
@@ -142,7 +141,7 @@ def delete(db: Database, holdings: Collection[Holding]) -> None:
 
 def _files(db: Database, holding: Holding) -> Iterator[str]:
     yield from _all(db, f"select file from tests where id in {_TESTS} and file is not null", holding.values)
-    yield from (DataFolder(Path()).scan(sha256).as_posix() for sha256 in hashes(db, holding))
+    yield from map(scan_name, hashes(db, holding))
 
 
 def _deletions() -> Iterator[str]:

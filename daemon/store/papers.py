@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from daemon.store import Database, runs
-from daemon.store.tests import WITHDRAWN, Result
+from daemon.store.tests import WITHDRAWN
 from pipeline.assembly import Page, Position
+from pipeline.results import Result
 
 _RESULTS = "tests cross join results on results.id = result"
 

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daemon.store import Database, events
-from pipeline.assembly import Test
+from pipeline.assembly import Status, Test
+from pipeline.results import Result
 
-Result = dict[str, Any]
-
-STATUSES = ("complete", "incomplete", "erroneous")
+STATUSES = tuple(map(str, Status))
 WITHDRAWN = "withdrawn"
 
 

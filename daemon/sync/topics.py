@@ -1,6 +1,5 @@
 """Every topic. deploy/mosquitto.acl says who may read and write which."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 
@@ -32,26 +31,3 @@ def split(topic: str) -> tuple[str, str]:
     """The device and the subject."""
     _, device, subject = topic.split("/")
     return device, subject
-
-
-@dataclass(frozen=True)
-class Topics:
-    """Those that every consumer needs, for one box."""
-
-    device: str
-
-    @property
-    def results(self) -> str:
-        return topic(self.device, Up.RESULTS)
-
-    @property
-    def receipts(self) -> str:
-        return topic(self.device, Down.RECEIPTS)
-
-    @property
-    def counts(self) -> str:
-        return topic(self.device, Up.COUNTS)
-
-    @property
-    def status(self) -> str:
-        return topic(self.device, Up.STATUS)

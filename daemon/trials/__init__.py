@@ -1,1 +1,1 @@
-"""Runs of the real daemon on simulated scans: the demo, the chaos run and the soak. The tests share their rig."""
+"""The real programs on simulated scans: the demo, the chaos run, the soak and two timings. Tests share the rig."""

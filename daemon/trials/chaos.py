@@ -14,11 +14,12 @@ from random import Random
 
 from tqdm import tqdm
 
-from daemon.store.tests import STATUSES, Result
+from daemon.store.tests import STATUSES
 from daemon.trials.rig import Broker, Daemon, Subscriber, wait_for, workshop
 from daemon.trials.stacks import Scanned, stack
 from daemon.trials.writers import Step, scanner, with_first_names
 from pipeline.pack import load_pack
+from pipeline.results import Result
 from pipeline.scans import open_scan
 from pipeline.simulator.sample import write_sample_pack
 

@@ -10,8 +10,7 @@ from typing import Any
 from daemon.config import load_config
 from daemon.folder import DataFolder
 from daemon.health import Health
-from daemon.store import Database, outbox, tests
-from daemon.store.schema import migrations
+from daemon.store import in_memory, outbox, tests
 from daemon.sync.uplink import Uplink, box_link
 from pipeline.exam import ChoiceField, Field, NumberField, UnderlineField
 from pipeline.pack import Pack
@@ -66,8 +65,7 @@ class SimulatedBox:
         self.config, self.health = load_config(data=data, **settings), Health()
         self.folder = DataFolder(data)
         self.folder.exams.mkdir(parents=True, exist_ok=True)
-        self.db = Database(memory=True, execute_plugins=False)
-        migrations.apply(self.db)
+        self.db = in_memory()
         self.has_news = True
 
     def store(self, results: Iterator[Result]) -> None:

@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from daemon.access import Accounts
 from daemon.office.store import exams
-from daemon.store.tests import Result
 from daemon.trials.office import FleetBroker, Office
 from daemon.trials.rig import Daemon, wait_for, workshop
 from daemon.trials.stacks import stack, write_files
 from pipeline.errors import GradeboxError
 from pipeline.pack import load_pack
+from pipeline.results import Result
 from pipeline.simulator.sample import write_sample_pack
 
 # Not a whole number of booklets, so that some run on from one file into the next.

@@ -36,7 +36,7 @@ class Office(Program):
         super().__init__(command, data.with_name(f"{data.name}.log"))
 
     def fleet(self) -> Fleet:
-        with self.folder.read() as db, db.atomic():
+        with self.folder.read() as db:
             return fleet(db)
 
     def results(self) -> list[Result]:

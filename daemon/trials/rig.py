@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Self, TypeVar
 
 from paho.mqtt import client as mqtt
@@ -24,9 +25,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 from daemon.config import as_toml
 from daemon.folder import DataFolder
 from daemon.store import open_to_read, tests
-from daemon.store.tests import Result
-from daemon.sync.topics import Topics
+from daemon.sync.topics import Down, Up, topic
 from pipeline.errors import GradeboxError, MissingLibraryError
+from pipeline.results import Result
 
 T = TypeVar("T")
 
@@ -197,7 +198,8 @@ class Subscriber:
     """Keeps what one box publishes, in memory, and sends a receipt for each result unless told not to."""
 
     def __init__(self, broker: Broker, device: str = "trial", receipts: bool = True) -> None:
-        self.topics, self.receipts = Topics(device), receipts
+        self.topics = SimpleNamespace(**{subject.value: topic(device, subject) for subject in (*Up, *Down)})
+        self.receipts = receipts
         self.results: list[Result] = []  # as they came, repeats too
         self.retained: dict[str, dict[str, Any]] = {}  # the latest counts and status, by topic
         self._subscribed = threading.Event()
@@ -222,7 +224,7 @@ class Subscriber:
         return {test: result for test, result in latest.items() if not result.get("withdrawn")}
 
     def _subscribe(self) -> None:
-        self.client.subscribe([(topic, 1) for topic in (self.topics.results, self.topics.counts, self.topics.status)])
+        self.client.subscribe([(each, 1) for each in (self.topics.results, self.topics.counts, self.topics.status)])
 
     def _take(self, message: mqtt.MQTTMessage) -> None:
         payload = json.loads(message.payload)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from daemon.store.tests import Result
 from daemon.trials.rig import Broker, Daemon, Subscriber, usage, wait_for, workshop
 from daemon.trials.stacks import backlog, candidate, write_files
 from pipeline.authoring.compose import write_exam
 from pipeline.authoring.description import Description
 from pipeline.pack import load_pack
+from pipeline.results import Result
 
 PAGES = 4
 # Not a whole number of booklets, so that tests run on from file to file.

@@ -5,7 +5,7 @@ from flask import Blueprint, render_template
 from daemon import pdfium
 from daemon.appliance import enrolment, system
 from daemon.doctor import Finding, trial
-from daemon.exhibits import pictured
+from daemon.stages.filing import pictured
 from daemon.store import runs, scans
 from daemon.web import site
 from pipeline.scans import open_scan

@@ -6,16 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from daemon.stages import cutting, grouping
-from daemon.store import Database, pages, runs, scans, tests
-from daemon.store.schema import migrations
+from daemon.store import in_memory, pages, runs, scans, tests
 from pipeline.assembly import Position
 from pipeline.results import result_of
 from tests.assembly.desk import assemble, booklets, ink_by_name, pages_of, records, stacks
 
 
 def file_by_file(files, exam):
-    db = Database(memory=True, execute_plugins=False)
-    migrations.apply(db)
+    db = in_memory()
     read = pages_of(files)
     for place in range(1, len(files) + 1):
         columns = {"name": f"scan_{place}.tif", "path": b"", "inode": "", "modified": 0, "state": "whole"}

@@ -72,7 +72,7 @@ class BrokerFolder:
             boxes.set_centre(db, device, centre)
             boxes.forget_twins(db, device)
             key = signing.public_key(enrolment.values["signing_key"])
-            db.execute("update boxes set enrolled = 1, revoked = 0, public_key = ? where device = ?", [key, device])
+            db.execute("update boxes set revoked = 0, public_key = ? where device = ?", [key, device])
             record(db, by, f"Enrolled {device}.")
 
     def revoke(self, by: str, device: str) -> None:

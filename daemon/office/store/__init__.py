@@ -34,8 +34,11 @@ class OfficeFolder:
     def archive(self, name: str) -> DataFolder:
         return DataFolder(self.archives / name)
 
-    def read(self) -> Database:
-        return open_to_read(self.database, SCHEMA)
+    @contextmanager
+    def read(self) -> Iterator[Database]:
+        """One moment's state."""
+        with open_to_read(self.database, SCHEMA) as db, db.atomic():
+            yield db
 
     def open(self) -> Database:
         """Makes the folder and the database if need be. Write only within `transaction`."""

@@ -13,7 +13,6 @@ def first_tables(db: Database) -> None:
     db.executescript("""
         create table boxes (
             device text primary key,
-            enrolled integer not null default 0,
             revoked integer not null default 0,
             centre text,
             online integer not null default 0,
