@@ -10,6 +10,7 @@ import pytest
 
 from daemon import disk
 from daemon.access import Accounts
+from daemon.folder import is_in_use
 from daemon.keeping import backup, restoring
 from daemon.trials.office import FleetBroker, Office
 from daemon.trials.rig import Daemon, wait_for
@@ -134,6 +135,13 @@ def test_a_restore_that_is_cut_short_anywhere_ends_with_the_old_or_the_new(bench
         restoring.finish(data)
         outcomes.append((results(data), len(list(data.glob("scans/*/*")))))
     assert outcomes == [(old, 2)] + [(old.splitlines(keepends=True)[0], 1)] * 13
+
+
+def test_an_office_closes_its_database_before_a_restore_may_move_it(folder):
+    in_use = []
+    with folder.collecting() as db:
+        db.close = lambda close=db.close: (in_use.append(is_in_use(folder.root)), close())
+    assert in_use == [True]
 
 
 def test_a_running_office_is_restored_with_its_authority_and_its_boxes(folder, tmp_path):

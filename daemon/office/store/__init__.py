@@ -64,12 +64,15 @@ class OfficeFolder:
 
     @contextmanager
     def collecting(self) -> Iterator[Database]:
-        with closing(self.open()) as db, ExitStack() as held:
-            try:
-                held.enter_context(disk.locked(self.root / LOCK, wait=False))
-            except BlockingIOError:
-                raise DataError(f"{self.root} is in use by another office; stop that one first") from None
-            yield db
+        """The lock outlasts the connection, since a restore moves the database as soon as it is free."""
+        with ExitStack() as held:
+            with self._usable():
+                self.root.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
+                try:
+                    held.enter_context(disk.locked(self.root / LOCK, wait=False))
+                except BlockingIOError:
+                    raise DataError(f"{self.root} is in use by another gradebox; stop that one first") from None
+            yield held.enter_context(closing(self.open()))
 
     @contextmanager
     def _usable(self) -> Iterator[None]:
