@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from pipeline.errors import PackError, ScanError
-from pipeline.exam import Box, ChoiceField, EssayField, Exam, Field, LetterField, NumberField, Sticker, UnderlineField
+from pipeline.exam import Box, EssayField, Exam, Field, Sticker, UnderlineField
 from pipeline.pack import Pack
 from pipeline.pack.key import unknown_word
 from pipeline.page_codes import parse_page_code
@@ -95,10 +95,9 @@ def _prepare_page(pack: Pack, number: int, grey: Image) -> FormPage:
 
 
 def _layout(fields: Sequence[Field], varying: Sequence[Box]) -> Layout:
-    options = [option.box for field in fields if isinstance(field, ChoiceField) for option in field.options]
-    written = [field.box for field in fields if isinstance(field, NumberField | LetterField)]
-    open_areas = [field.box for field in fields if isinstance(field, EssayField | UnderlineField)]
-    return Layout(varying, options + written, open_areas)
+    roomy = [field for field in fields if isinstance(field, EssayField | UnderlineField)]
+    cells = [box for field in fields if field not in roomy for box in field.answer_boxes]
+    return Layout(varying, cells, [field.box for field in roomy])
 
 
 def _find_code(exam: Exam, number: int, grey: Image) -> Points | None:

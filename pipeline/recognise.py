@@ -11,7 +11,7 @@ from pipeline.page_codes import parse_page_code
 from pipeline.vision import guesses
 from pipeline.vision.align import Fit, align
 from pipeline.vision.codes import Code, zbar, zxing
-from pipeline.vision.likeness import closer_to, resemblance
+from pipeline.vision.likeness import closer_to, resemblances
 from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import Points
 from pipeline.vision.placement import project
@@ -49,9 +49,10 @@ def recognise(sheet: Sheet, forms: Sequence[Form]) -> Match | Stranger | None:
             fit = fit_of(sheet, page, first)
             # A code can be read even where it only shows through from the other side.
             return None if fit is None and sheet.is_blank() else Match(page, fit, copy)
+    if sheet.is_bare:
+        return None
     pages = [page for form in forms for page in form.pages if page.blank.can_be_aligned]
-    tries = [(page, guess) for page in pages for guess in guesses.by_edges(sheet, page.blank)]
-    tries.sort(key=lambda each: -resemblance(sheet, each[0].blank, each[1]))
+    tries = _by_look(sheet, pages)
     found = _best(sheet, tries[:1])
     if not found or found[1].share < CERTAIN_FIT:
         if sheet.is_blank():
@@ -72,7 +73,7 @@ def _codes(sheet: Sheet, forms: Sequence[Form]) -> Iterator[Code]:
             (left, top), (right, bottom) = np.sort(pixels, axis=0).clip(0).astype(int)
             if (crop := sheet.grey[top:bottom, left:right]).size:
                 yield from (Code(code.text, code.corners + np.array([left, top])) for code in zxing(crop))
-    if coded:
+    if coded and not sheet.is_bare:
         yield from zxing(sheet.grey)
 
 
@@ -93,6 +94,17 @@ def fit_of(sheet: Sheet, page: FormPage, first: Points | None = None) -> Fit | N
     by_edges = ((page, guess) for guess in guesses.by_edges(sheet, page.blank))
     found = _best(sheet, by_edges) or _best(sheet, _by_features(sheet, [page]))
     return found[1] if found else None
+
+
+def _by_look(sheet: Sheet, pages: Sequence[FormPage]) -> list[Try]:
+    """Every page at every turn, the likeliest first."""
+    scored: list[tuple[float, Try]] = []
+    for size in dict.fromkeys(page.blank.size for page in pages):
+        alike = [page for page in pages if page.blank.size == size]
+        for guess in guesses.by_edges(sheet, alike[0].blank):
+            scores = resemblances(sheet, [page.blank for page in alike], guess)
+            scored += [(score, (page, guess)) for score, page in zip(scores, alike, strict=True)]
+    return [each for _, each in sorted(scored, key=lambda item: -item[0])]
 
 
 def _by_features(sheet: Sheet, pages: Iterable[FormPage]) -> Iterator[Try]:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from pipeline.authoring.furniture import serial_text
 from pipeline.authoring.symbols import code128, qr_code
-from pipeline.exam import Box, ChoiceField, EssayField, Field, LetterField, NumberField, UnderlineField
+from pipeline.exam import MM_PER_INCH, Box, ChoiceField, EssayField, Field, LetterField, NumberField, UnderlineField
 from pipeline.pack import Pack
 from pipeline.readers.words import Word, words_of
 from pipeline.records import Value
@@ -20,7 +20,6 @@ from pipeline.scans import open_scan
 from pipeline.simulator import marks
 from pipeline.simulator.glyphs import glyph
 from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen
-from pipeline.simulator.scanner import MM_PER_INCH
 from pipeline.simulator.writing import Hand, cancel, sign
 from pipeline.vision.codes import zxing
 from pipeline.vision.patch import Image, Points

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from pipeline.exam import MM_PER_INCH
 from pipeline.simulator.pen import PAPER_PX_PER_MM, tooth
 from pipeline.vision.patch import Image, Points
 
-MM_PER_INCH = 25.4
 SPECK_RADII_PX = (0, 1, 1, 1, 2, 2, 2, 3)
 
 

@@ -52,7 +52,7 @@ def _has_slipped(overlay: Overlay) -> bool:
 
 def _closely(overlay: Overlay) -> Fit | None:
     for _ in range(ROUNDS):
-        search = Search(overlay.blank.fine, overlay.fine)
+        search = Search(overlay.blank.fine, overlay.area)
         fit, moved = _closer(overlay, search, search.landmarks.sample)
         if fit is None or fit.share < WHOLE_SAMPLE or fit.overlay.mesh.strain > NEARLY_FLAT:
             fit, moved = _closer(overlay, search, len(search.landmarks))

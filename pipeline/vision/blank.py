@@ -10,11 +10,14 @@ import numpy as np
 from pipeline.exam import Box
 from pipeline.vision.grid import Grid
 from pipeline.vision.landmarks import COARSE, FEWEST_LANDMARKS, FINE, Landmarks
-from pipeline.vision.patch import PRINT_AT_WORST, PX_PER_MM, Image, Window
+from pipeline.vision.patch import PRINT_AT_WORST, PX_PER_MM, Image, Points, Window
 from pipeline.vision.sheet import halved, ink_of
 
 # On the whole page, print is widened by two thirds of a millimetre: far from any landmark, alignment is no better.
 PAGE_SLACK = np.ones((5, 5), np.uint8)
+THUMBNAIL_PX_PER_MM = COARSE.px_per_mm / 4
+# A thumbnail lacks this many pixels at each edge, so that it can slide over a scan's.
+THUMBNAIL_PLAY = 3
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,10 @@ class Blank:
         method = cv2.INTER_AREA if grey.shape[1] > pixels[0] else cv2.INTER_CUBIC
         self.print = ink_of(cv2.resize(grey, pixels, interpolation=method), PX_PER_MM)
         fine = halved(self.print)
-        self.small = halved(fine)
+        small = halved(fine)
+        self.thumbnail = _thumbnail(small)
         self.fine = Landmarks(fine, FINE, layout.varying, layout.cells)
-        self.coarse = Landmarks(self.small, COARSE, layout.varying, layout.cells)
+        self.coarse = Landmarks(small, COARSE, layout.varying, layout.cells)
         self.grid = Grid(fine, layout.cells)
 
     @property
@@ -62,3 +66,10 @@ class Blank:
         for box in (*self.layout.varying, *self.layout.cells, *self.layout.open_areas):
             mask[FINE.slices(box)] = 0
         return mask
+
+
+def _thumbnail(small: Image) -> Points:
+    """With a mean of 0 and a length of 1, so that a product with it is a correlation."""
+    inner = slice(THUMBNAIL_PLAY, -THUMBNAIL_PLAY)
+    soft = cv2.GaussianBlur(halved(halved(small)), (0, 0), 1)[inner, inner].astype(np.float32)
+    return cv2.normalize(soft - soft.mean(), soft)

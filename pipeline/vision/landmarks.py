@@ -1,6 +1,6 @@
 """Small pieces of a blank's print that can be found again on a scan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import starmap
 from operator import itemgetter
@@ -22,6 +22,9 @@ FEWEST_DISTINCTIVE = 14
 FEWEST_LANDMARKS = 4
 # Printed lines are thinner than this, and the marks that fill an option are thicker.
 THICKEST_LINE_MM = 1.2
+
+# The ink in a rectangle of a page, by its left, top, width and height in pixels, and the pixels to a millimetre.
+Areas = Callable[[int, int, int, int, float], Image]
 
 
 @dataclass(frozen=True)
@@ -92,14 +95,14 @@ class Landmarks:
 class Search:
     """Looks for landmarks round their places on a roughly aligned page, only as they are asked for."""
 
-    def __init__(self, landmarks: Landmarks, page: Image) -> None:
-        self.landmarks, self._page = landmarks, page
+    def __init__(self, landmarks: Landmarks, areas: Areas) -> None:
+        self.landmarks, self._areas = landmarks, areas
         self._scores: list[Points] = []
 
     def scores(self, count: int) -> list[Points]:
         """For each of the first landmarks, how well it matches at each shift."""
         scale = self.landmarks.scale
-        self._scores += [_scores(mark, self._page, scale) for mark in self.landmarks.marks[len(self._scores) : count]]
+        self._scores += [_scores(mark, self._areas, scale) for mark in self.landmarks.marks[len(self._scores) : count]]
         return self._scores[:count]
 
     def matches(self, count: int) -> tuple[Points, Points, Points]:
@@ -115,12 +118,9 @@ class Search:
         return places, places + (table[:, :2] - scale.reach) / scale.px_per_mm, table[:, 2]
 
 
-def _scores(mark: Landmark, page: Image, scale: Scale) -> Points:
-    reach, side = scale.reach, SIDE_PX + 2 * scale.reach
-    left, top = mark.left - reach, mark.top - reach
-    area = page[max(0, top) : top + side, max(0, left) : left + side]
-    if area.shape != (side, side):
-        area = resample(page, left, top, side, side, (side, side))
+def _scores(mark: Landmark, areas: Areas, scale: Scale) -> Points:
+    side = SIDE_PX + 2 * scale.reach
+    area = areas(mark.left - scale.reach, mark.top - scale.reach, side, side, scale.px_per_mm)
     return cv2.matchTemplate(
         thin_lines(area, scale) if mark.among_options else area, mark.picture, cv2.TM_CCOEFF_NORMED
     )
@@ -128,7 +128,8 @@ def _scores(mark: Landmark, page: Image, scale: Scale) -> Points:
 
 def _rivalry(mark: Landmark, page: Image, scale: Scale) -> float:
     """How well it matches anywhere but in its own place."""
-    scores, own = _scores(mark, page, scale), slice(scale.reach - 2, scale.reach + 3)
+    scores = _scores(mark, lambda x, y, width, height, _: resample(page, x, y, width, height, (width, height)), scale)
+    own = slice(scale.reach - 2, scale.reach + 3)
     scores[own, own] = 0
     return float(scores.max())
 

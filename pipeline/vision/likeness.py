@@ -1,18 +1,19 @@
 """How much a scan looks like a blank, and which of two similar blanks it shows."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.vision.align import align
-from pipeline.vision.blank import Blank
+from pipeline.vision.blank import THUMBNAIL_PX_PER_MM, Blank
 from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import PX_PER_MM, Image, Points, slices
 from pipeline.vision.placement import placement_of
-from pipeline.vision.sheet import Sheet, halved
+from pipeline.vision.sheet import Sheet
 
-THUMBNAIL_PX_PER_MM = PX_PER_MM / 16
 # Two blanks differ where one is darker than the other by this much.
 DIFFERENT = 90
 FEWEST_DIFFERENCES = 10
@@ -20,12 +21,13 @@ FEWEST_DIFFERENCES = 10
 FAINTEST_PRINT, CLEAR_LEAD = 0.35, 2.2
 
 
-def resemblance(sheet: Sheet, blank: Blank, guess: Points) -> float:
-    """A quick score, good only for choosing what to try first."""
-    known = halved(halved(blank.small))
-    seen = Overlay(sheet, blank, placement_of(guess)).page(THUMBNAIL_PX_PER_MM)
-    inner = cv2.GaussianBlur(known, (0, 0), 1)[3:-3, 3:-3]
-    return float(cv2.matchTemplate(cv2.GaussianBlur(seen, (0, 0), 1), inner, cv2.TM_CCOEFF_NORMED).max())
+def resemblances(sheet: Sheet, blanks: Sequence[Blank], guess: Points) -> list[float]:
+    """Quick scores for blanks of one size, good only for choosing what to try first."""
+    seen = cv2.GaussianBlur(Overlay(sheet, blanks[0], placement_of(guess)).page(THUMBNAIL_PX_PER_MM), (0, 0), 1)
+    known = np.array([blank.thumbnail for blank in blanks])
+    shifted = sliding_window_view(seen.astype(np.float32), known.shape[1:]).reshape(-1, known[0].size)
+    scores = known.reshape(len(known), -1) @ shifted.T / (shifted.std(axis=1) + 1e-3)
+    return list(scores.max(axis=1))
 
 
 def closer_to(overlay: Overlay, rival: Blank) -> bool | None:

@@ -56,21 +56,22 @@ class Overlay:
 
     def page(self, px_per_mm: float) -> Image:
         """The ink on the whole page."""
-        ink, scale = self.sheet.ink(self.px_per_mm / px_per_mm)
         height, width = (int(side * px_per_mm / PX_PER_MM) for side in self.blank.print.shape)
+        return self.area(0, 0, width, height, px_per_mm)
+
+    def area(self, left: int, top: int, width: int, height: int, px_per_mm: float) -> Image:
+        """The ink in a rectangle of the page, which is given in pixels of that size."""
+        ink, scale = self.sheet.ink(self.px_per_mm / px_per_mm)
         if self.placement.bends:
-            return cv2.remap(ink, self.mesh.pixels(0, 0, (height, width), px_per_mm, scale), None, cv2.INTER_LINEAR)
-        return warp(ink, self.homography * [[scale], [scale], [1]], (0, 0), px_per_mm, (width, height))
+            pixels = self.mesh.pixels(left, top, (height, width), px_per_mm, scale)
+            return cv2.remap(ink, pixels, None, cv2.INTER_LINEAR)
+        return warp(ink, self.homography, (left / px_per_mm, top / px_per_mm), px_per_mm, (width, height), scale)
 
     def patch(self, window: Window) -> Patch:
         """A streak, and text that the blank lacks, count as print, since they are not the candidate's."""
-        ink, scale = self._ink_for_patches
         printed, size = window.print, (window.print.shape[1], window.print.shape[0])
         left, top = round(window.box.x * PX_PER_MM), round(window.box.y * PX_PER_MM)
-        if self.placement.bends:
-            seen = cv2.remap(ink, self.mesh.pixels(left, top, printed.shape, PX_PER_MM, scale), None, cv2.INTER_LINEAR)
-        else:
-            seen = warp(ink, self.homography * [[scale], [scale], [1]], window.box[:2], PX_PER_MM, size)
+        seen = self.area(left, top, *size, PX_PER_MM)
         for streak in self.sheet.streaks:
             printed = cv2.max(printed, self._drawn(streak, left, top, printed.shape, PX_PER_MM))
         if self._missing_text is not None:
@@ -98,10 +99,6 @@ class Overlay:
         left, top, right, bottom = box.x, box.y, box.x + box.width, box.y + box.height
         corners = project(self.homography, np.array([(left, top), (right, top), (left, bottom), (right, bottom)]))
         return all(map(Box(0, 0, *self.sheet.size).grown(self.px_per_mm).holds, corners.tolist()))
-
-    @cached_property
-    def _ink_for_patches(self) -> tuple[Image, float]:
-        return self.sheet.ink(self.px_per_mm / PX_PER_MM)
 
     @cached_property
     def _unprinted(self) -> Image:

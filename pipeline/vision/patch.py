@@ -1,11 +1,13 @@
 """A piece of a scan beside the same piece of the blank. Pictures here hold ink: 0 is paper, 255 is black."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
+from cv2.typing import Rect
 from numpy.typing import NDArray
 
 from pipeline.exam import Box
@@ -76,6 +78,13 @@ class Patch(Window):
 
 def added_ink(ink: Image, printed: Image, slack: Image = PRINT_SLACK) -> Image:
     return cv2.subtract(ink, cv2.LUT(cv2.dilate(printed, slack), PRINT_AT_WORST))
+
+
+def blob_boxes(mask: Image) -> Iterator[Rect]:
+    """The left, top, width and height of each blob. Where blobs are few, tracing is far quicker than labelling."""
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    # The outline of a hole runs the other way round.
+    return (cv2.boundingRect(outline) for outline in outlines if cv2.contourArea(outline, oriented=True) <= 0)
 
 
 def resample(image: Image, x: float, y: float, width: float, height: float, size: tuple[int, int]) -> Image:

@@ -49,11 +49,12 @@ def warp(
     corner: tuple[float, float],
     px_per_mm: float,
     size: tuple[int, int],
+    scale: float = 1,
     border: int = 0,
 ) -> Image:
-    """The part of a flat page that starts at a corner, in mm. The homography leads to the image's pixels."""
+    """The part of a flat page that starts at a corner, in mm. The image is the scan at that scale."""
     to_mm = np.array([[1, 0, 0.5 + corner[0] * px_per_mm], [0, 1, 0.5 + corner[1] * px_per_mm], [0, 0, px_per_mm]])
-    matrix = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]) @ homography @ to_mm
+    matrix = np.array([[scale, 0, -0.5], [0, scale, -0.5], [0, 0, 1]]) @ homography @ to_mm
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     if matrix[2, 0] or matrix[2, 1]:
         return cv2.warpPerspective(image, matrix, size, flags=flags, borderValue=border)

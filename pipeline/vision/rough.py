@@ -38,7 +38,7 @@ def rough_fits(guess: Overlay) -> Iterator[Overlay]:
 
 
 def _search(overlay: Overlay) -> Search:
-    return Search(overlay.blank.coarse, overlay.page(COARSE.px_per_mm))
+    return Search(overlay.blank.coarse, overlay.area)
 
 
 def _agreed(places: Points, found: Points) -> tuple[Points, int]:

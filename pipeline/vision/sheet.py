@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pipeline.vision.patch import NEXT_PIXEL, PX_PER_MM, Image
+from pipeline.vision.patch import NEXT_PIXEL, PX_PER_MM, Image, blob_boxes
 from pipeline.vision.streaks import find_streaks
 
 # A scan is halved until it has fewer pixels than this to the millimetre; halving is the one cheap way to shrink.
@@ -24,6 +24,8 @@ HOLE_MM = (4, 8)
 SHOW_THROUGH, DUST_MM = 80, 2.5
 # Borders and folded corners cover less of a blank back than this.
 MOST_BORDER = 0.2
+# Any print that a page could be aligned on is darker than this level, and covers more than this share of it.
+FAINTEST_PRINT, MOST_DUST = 20, 0.003
 
 
 class Sheet:
@@ -62,15 +64,26 @@ class Sheet:
         for streak in self.streaks:
             ink = np.where(cv2.dilate(streak, NEXT_PIXEL), 0, ink)
         inked = (ink > SHOW_THROUGH).view(np.uint8)
-        if inked.mean() > MOST_BORDER:
+        if cv2.countNonZero(inked) > MOST_BORDER * inked.size:
             return False
-        stats = cv2.connectedComponentsWithStats(inked)[2][1:]
-        corner, size = stats[:, :2] / self._px_per_mm, stats[:, 2:4] / self._px_per_mm
-        room = np.array(ink.shape[::-1]) / self._px_per_mm - corner - size
-        at_border = np.minimum(corner, room).min(axis=1) < MARGIN_MM
-        solid = stats[:, 4] > 0.7 * stats[:, 2] * stats[:, 3]
-        hole = solid & (size.min(axis=1) > HOLE_MM[0]) & (size.max(axis=1) < HOLE_MM[1])
-        return bool((at_border | hole | (size.max(axis=1) < DUST_MM)).all())
+        return all(self._is_no_mark(inked, *box) for box in blob_boxes(inked))
+
+    @cached_property
+    def is_bare(self) -> bool:
+        """Blank, and without even faint or tiny print, so that there is nothing to recognise it by."""
+        ink, scale = self.ink(2 / self.finest_scale)
+        margin = round(MARGIN_MM * self._px_per_mm * scale / self.finest_scale)
+        inside = ink[margin:-margin, margin:-margin] > FAINTEST_PRINT
+        return np.count_nonzero(inside) <= MOST_DUST * inside.size and self.is_blank()
+
+    def _is_no_mark(self, inked: Image, left: int, top: int, width: int, height: int) -> bool:
+        """Dust, something at the border, or a punched hole."""
+        shorter, longer = sorted((width / self._px_per_mm, height / self._px_per_mm))
+        room = min(left, top, inked.shape[1] - left - width, len(inked) - top - height) / self._px_per_mm
+        if longer < DUST_MM or room < MARGIN_MM:
+            return True
+        solid = inked[top : top + height, left : left + width].mean() > 0.7
+        return solid and shorter > HOLE_MM[0] and longer < HOLE_MM[1]
 
 
 def halved(image: Image) -> Image:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pipeline.vision.landmarks import FINE
-from pipeline.vision.patch import NEXT_PIXEL, Image
+from pipeline.vision.patch import NEXT_PIXEL, Image, blob_boxes
 
 TEXT_INK = 50
 # Letters and words are joined over this gap.
@@ -21,10 +21,7 @@ def missing_text(added: Image) -> Image | None:
     if cv2.countNonZero(inked) < FEWEST_LINES * LEAST_LINE_PX:
         return None
     joined = cv2.morphologyEx(inked, cv2.MORPH_CLOSE, JOIN)
-    outlines, _ = cv2.findContours(joined, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    # The outline of a hole runs the other way round.
-    outlines = [outline for outline in outlines if cv2.contourArea(outline, oriented=True) < 0]
-    if sum(_is_type(inked, *cv2.boundingRect(outline)) for outline in outlines) < FEWEST_LINES:
+    if sum(_is_type(inked, *box) for box in blob_boxes(joined)) < FEWEST_LINES:
         return None
     _, lines, stats, _ = cv2.connectedComponentsWithStats(joined)
     low = stats[:, cv2.CC_STAT_HEIGHT] <= LINE_HEIGHT_MM[1] * FINE.px_per_mm

@@ -10,6 +10,7 @@ from pipeline.simulator.paper import fill_in
 from pipeline.simulator.pen import PAPER_PX_PER_MM
 from pipeline.simulator.scanner import scan
 from pipeline.vision.patch import slices
+from pipeline.vision.sheet import Sheet
 
 
 def scanned(page, seed=0, **settings):
@@ -78,6 +79,21 @@ def test_a_blank_back_stays_blank_with_dust_holes_a_streak_and_show_through(form
     image = scanned(cv2.bitwise_not(back), severity=1, bilevel=False)
     image[:, 700:702] = 40
     assert read_frame(image, [form])[0].kind is Kind.BLANK
+
+
+def test_a_page_printed_so_faintly_that_it_passes_for_blank_is_still_found(plain_form):
+    faint = cv2.bitwise_not((0.25 * cv2.bitwise_not(fill_in(plain_form.pack, "", seed=1).pages[0])).astype(np.uint8))
+    image = scanned(faint, severity=0, bilevel=False)
+    assert Sheet(image, 297).is_blank()
+    assert read_frame(image, [plain_form])[0].kind is Kind.FORM
+
+
+def test_a_word_inside_the_lid_s_dark_frame_is_not_blank(form, paper):
+    back = np.full_like(paper.pages[0], 255)
+    cv2.rectangle(back, (0, 0), back.shape[::-1], 0, 60)
+    assert read_frame(scanned(back), [form])[0].kind is Kind.BLANK
+    cv2.putText(back, "B", (900, 1500), cv2.FONT_HERSHEY_SCRIPT_SIMPLEX, 3, 60, 4)
+    assert read_frame(scanned(back), [form])[0].kind is Kind.UNKNOWN
 
 
 def test_a_back_with_one_word_on_it_is_not_blank(form, paper):

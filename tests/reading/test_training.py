@@ -57,3 +57,17 @@ def test_the_training_command_writes_a_model_that_loads(folder, tmp_path):
     card = json.loads((tmp_path / "number.json").read_text())
     chances = models.Model(tmp_path / "number.tflite", card["alphabet"]).chances(np.zeros((32, 64, 2), np.uint8))
     assert chances.shape == (16, len(card["alphabet"]) + 1)
+
+
+@pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the train extra")
+def test_a_shipped_model_reads_the_same_once_it_is_thawed(folder):
+    from pipeline.training.fit import examples
+    from pipeline.training.tasks import TASKS
+    from pipeline.training.thaw import thaw
+
+    task, shipped = TASKS["marks"], models.load("marks")
+    views = np.array([view for view, _ in examples(task.sources(folder).fitted, 64, np.random.default_rng(0))])
+    thaw(network := task.network(len(task.alphabet)), shipped.file, views)
+    for fitting in (False, True):
+        scores = np.asarray(network(views / np.float32(255), training=fitting))[:, 0]
+        assert abs(scores - [shipped.scores(view) for view in views]).mean() < 0.15
