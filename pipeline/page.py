@@ -102,5 +102,7 @@ def _read_spread(image: Image, forms: Sequence[Form]) -> tuple[PageRecord, ...]:
         shift[int(not wide), 2] = halves[0].shape[int(wide)]
         homography = tuple((shift @ homography_of(second.placement)).ravel().tolist())
         second = replace(second, placement=replace(second.placement, homography=homography))
+    # Both carry the spread's turn, since that says which half of the scan each is.
     turn = first.turn if first.placement else second.turn
-    return (first, second) if turn in (0, 1) else (second, first)
+    left, right = (first, second) if turn in (0, 1) else (second, first)
+    return replace(left, turn=turn), replace(right, turn=turn)

@@ -9,11 +9,11 @@ import numpy as np
 
 from pipeline import models
 from pipeline.exam import Box
+from pipeline.measure.specimens import read_set
 from pipeline.measure.tally import Outcome
 from pipeline.readers.handwriting import read_writing
 from pipeline.readers.line import find_writing
 from pipeline.simulator.glyphs import glyph
-from pipeline.specimens import read_set
 from pipeline.vision.patch import PX_PER_MM, Image, Patch
 
 # The height at which an item's picture, margins and all, is laid on the page.

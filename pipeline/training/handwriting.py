@@ -11,7 +11,7 @@ from numpy.random import Generator
 from skimage.morphology import skeletonize
 
 from pipeline.errors import GradeboxError
-from pipeline.specimens import read_set
+from pipeline.measure.specimens import read_set
 from pipeline.vision.patch import Image, Points
 
 HEIGHT_PX = 64

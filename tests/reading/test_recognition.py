@@ -6,6 +6,7 @@ from pipeline.errors import PackError
 from pipeline.form import code_box
 from pipeline.page import read_frame
 from pipeline.records import Kind, Severity
+from pipeline.scans.base import upright
 from pipeline.simulator.paper import fill_in
 from pipeline.simulator.pen import PAPER_PX_PER_MM
 from pipeline.simulator.scanner import scan
@@ -114,6 +115,15 @@ def test_a_spread_gives_its_left_page_and_then_its_right(form, paper, turn):
     spread = np.hstack([scanned(paper.pages[3], severity=0.1), scanned(paper.pages[0], severity=0.1)])
     left, right = read_frame(np.ascontiguousarray(np.rot90(spread, turn)), [form])
     assert (left.page, right.page, right.sticker.value) == (4, 1, "0042017")
+
+
+def test_the_unknown_half_of_an_upside_down_spread_is_the_half_that_is_shown(form, paper):
+    note = cv2.putText(np.full_like(paper.pages[0], 255), "Note", (600, 1500), cv2.FONT_HERSHEY_SIMPLEX, 6, 0, 8)
+    halves = scanned(note, severity=0.1), scanned(paper.pages[0], severity=0.1)
+    spread = np.ascontiguousarray(np.rot90(np.hstack(halves), 2))
+    left, right = read_frame(spread, [form])
+    assert (left.kind, right.page) == (Kind.UNKNOWN, 1)
+    assert np.array_equal(upright(spread, left.turn, 0), halves[0])
 
 
 def test_a_page_that_the_rollers_mangled_is_never_read(form, paper):
