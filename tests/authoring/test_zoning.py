@@ -87,7 +87,11 @@ def test_a_crooked_black_and_white_scan_is_zoned_through_ocr(composed):
     ink = 255 - BlankForm.read([("", truth.blanks[0])]).grey(1, 12)
     turn = cv2.getRotationMatrix2D((105, 148.5), 1.5, 1)
     ink = sense(
-        cv2.warpAffine(ink, turn * (1, 1, 12), ink.shape[::-1]), np.random.default_rng(0), severity=0.5, dpi=200
+        cv2.warpAffine(ink, turn * (1, 1, 12), ink.shape[::-1]),
+        np.random.default_rng(0),
+        severity=0.5,
+        dpi=200,
+        dust=0.001,
     )
     exam = zoning.zone(as_picture(255 - threshold(ink, 110)), "x").exam
     assert summary(exam) == summary(truth.exam)[:4]
