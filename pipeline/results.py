@@ -10,12 +10,13 @@ from pipeline.assembly.decisions import as_value
 from pipeline.exam import Exam
 from pipeline.pack import Pack
 from pipeline.pack.grades import Band, grade_of
-from pipeline.pack.key import Key, earned, most_points, score
+from pipeline.pack.key import Key, earned, most_points, overmarked, score
 from pipeline.records import Reading, Value
 
 Result = dict[str, Any]  # as JSON
 
 CONFIDENCE_DIGITS = 4
+MARKED_TOO_HIGH = "An essay was given more points than the key allows."
 REPAIRS = (Act.NAME, Act.BY_HAND, Act.MOVE, Act.VOUCH, Act.DISCARD)
 
 
@@ -43,6 +44,8 @@ def result_of(test: Test, pack: Pack | None) -> Result:
         result["candidate_override"] = {"machine_value": test.read_candidate, **_signature(test.typed_candidate)}
     if test.accepted_missing:
         result["accepted_missing"] = _signature(test.accepted_missing)
+    for name in marked_too_high(result, pack.exam, pack.key) if pack and pack.key else ():
+        result["answers"][name] |= {"review": True, "reason": MARKED_TOO_HIGH}
     result["final"] = not (needs_repair(result) or any(map(waits, result["answers"].values())))
     return rescored(result, pack.exam, pack.key, pack.bands) if pack else result
 
@@ -62,6 +65,11 @@ def points_of(result: Result, exam: Exam, key: Key) -> dict[str, Decimal]:
     return earned(key, exam, *_given(result))
 
 
+def marked_too_high(result: Result, exam: Exam, key: Key) -> list[str]:
+    marks = _marks(result)
+    return overmarked(key, exam, marks) if marks else []
+
+
 def needs_repair(result: Result) -> bool:
     return result["status"] != Status.COMPLETE and (
         result["status"] == Status.ERRONEOUS or "accepted_missing" not in result
@@ -78,9 +86,11 @@ def text_of(value: Sequence[str] | None) -> str:
 
 
 def _given(result: Result) -> tuple[dict[str, Value], dict[str, float]]:
-    answers = result["answers"].items()
-    marks = {name: answer["points"] for name, answer in answers if answer.get("points") is not None}
-    return {name: as_value(answer["value"]) for name, answer in answers}, marks
+    return {name: as_value(answer["value"]) for name, answer in result["answers"].items()}, _marks(result)
+
+
+def _marks(result: Result) -> dict[str, float]:
+    return {name: answer["points"] for name, answer in result["answers"].items() if answer.get("points") is not None}
 
 
 def _page(page: Page, used: bool) -> dict[str, object]:

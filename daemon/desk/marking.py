@@ -8,7 +8,7 @@ from typing import NamedTuple
 from daemon.desk import Desk, OvertakenError, RefusedError
 from daemon.store.actions import Kind
 from daemon.store.papers import Paper, fingerprint, label
-from pipeline.assembly import Act, Decision, Page, Position
+from pipeline.assembly import Act, Decision, Page
 from pipeline.exam import ChoiceField, EssayField, Field, LetterField, NumberField, UnderlineField
 from pipeline.exhibits.annotation import figure, spelt
 from pipeline.pack import Pack
@@ -24,14 +24,18 @@ WRITTEN_NUMBER = re.compile(r"(-?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30}))?")
 class Part(NamedTuple):
     field: EssayField
     page: Page
-    worth: Decimal  # nothing, if the key does not say
 
 
 def essay_parts(paper: Paper, pack: Pack, essay: EssayField) -> list[Part]:
     """Those that were scanned."""
-    worth = {name: entry.points for name, entry in (pack.key or {}).items()}
     pages = ((field, paper.page(field.page)) for field in pack.exam.parts_of(essay))
-    return [Part(field, page, worth.get(field.id, Decimal(0))) for field, page in pages if page]
+    return [Part(field, page) for field, page in pages if page]
+
+
+def worth(pack: Pack, essay: EssayField) -> Decimal:
+    """Of all its parts, scanned or not. Nothing, if the key does not say."""
+    key = pack.key or {}
+    return sum((key[part.id].points for part in pack.exam.parts_of(essay) if part.id in key), Decimal(0))
 
 
 def state_of(paper: Paper, field: Field) -> str:
@@ -58,8 +62,8 @@ def mark(desk: Desk, test: str, name: str, seen: str, points: str, comment: str)
     paper, field, _ = _as_seen(desk, test, name, seen)
     if not isinstance(field, EssayField):
         raise RefusedError(f"{name} is no essay.")
-    parts = essay_parts(paper, desk.pack(paper.exam), field)
-    most = sum(part.worth for part in parts) or MOST_POINTS
+    pack = desk.pack(paper.exam)
+    most = worth(pack, field) or MOST_POINTS
     try:
         awarded = parse_number(points, "Points")
     except ValueError as error:
@@ -68,13 +72,12 @@ def mark(desk: Desk, test: str, name: str, seen: str, points: str, comment: str)
         raise RefusedError(f"Give between 0 and {figure(most)} points.")
     if len(comment) > LONGEST_COMMENT:
         raise RefusedError(f"A comment has at most {LONGEST_COMMENT} characters.")
-    decisions: list[tuple[Position, Decision]] = []
-    left = awarded
-    for part in parts:  # each takes what it is worth, until the points run out
-        share = min(left, part.worth) if any(each.worth for each in parts) else left
-        given = {"points": float(share), "comment": "" if decisions else comment.strip()}
-        decisions.append((part.page.position, Decision(Act.MARK, part.field.id, given)))
-        left -= share
+    # The first part holds it all, and scoring shares it out by whatever key there is then.
+    whole, nothing = {"points": float(awarded), "comment": comment.strip()}, {"points": 0.0, "comment": ""}
+    decisions = [
+        (part.page.position, Decision(Act.MARK, part.field.id, nothing if index else whole))
+        for index, part in enumerate(essay_parts(paper, pack, field))
+    ]
     summary = f"Marked an answer to {name} with {awarded}"  # the marker must not learn whose it was
     return desk.act(Kind.ANSWER, summary, decisions, paper.exam, test)
 

@@ -162,6 +162,7 @@ def _item(place: Place) -> Json:
             item["options"] = [(letter, None) for letter in field.letters]
         case EssayField():
             item |= _essay(paper, marking.essay_parts(paper, pack, field))
+            item["most"] = float(marking.worth(pack, field)) or None
     return item
 
 
@@ -170,7 +171,6 @@ def _essay(paper: Paper, parts: Sequence[marking.Part]) -> Json:
     marks = [answer["points"] for answer in given if "points" in answer]
     return {
         "pictures": [_picture(paper, part.field, part.page) for part in parts],
-        "most": float(sum(part.worth for part in parts)) or None,
         "points": figure(sum(marks)) if marks else None,
         "comment": given[0].get("comment"),
         "blank": all("blank" in answer for answer in given),

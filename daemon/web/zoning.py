@@ -59,6 +59,8 @@ def take_pack(files: Files) -> str:
     elif pack.key is None:
         changes[KEY_CSV] = None
     if changes:
+        # The tables that stay must suit the new files.
+        parse_pack({name: content for name, content in {**old.files, **changes}.items() if content is not None})
         site.run(lambda desk: exams.amend(desk, exam, changes, f"Changed {', '.join(sorted(changes))} of {exam}"))
     return f"this box, as the exam {exam}"
 

@@ -68,7 +68,7 @@ def earned(
     key: Key, exam: Exam, values: Mapping[str, Value], marks: Mapping[str, float] | None = None
 ) -> dict[str, Decimal]:
     """The points of each field of the key, and of each essay that is marked. A field without a value is unanswered."""
-    points = {name: Decimal(str(mark)) for name, mark in (marks or {}).items()}
+    points = _shared_out(key, exam, marks or {})
     for name, entry in key.items():
         field = exam.field_by_id[name]
         if not entry.counts:
@@ -83,6 +83,29 @@ def earned(
         if not all(key[field.id].is_right(field, values.get(field.id)) for field in fields):
             points |= {field.id: min(points[field.id], ZERO) for field in fields}
     return points
+
+
+def overmarked(key: Key, exam: Exam, marks: Mapping[str, float]) -> list[str]:
+    """The marked fields of essays that were awarded more than the key allows, as can happen before there is a key."""
+    shares = _shared_out(key, exam, marks)
+    over = (name for name, share in shares.items() if name in key and key[name].counts and share > key[name].points)
+    questions = {exam.field_by_id[name].question_id for name in over}
+    return [field.id for field in exam.fields if field.question_id in questions and field.id in marks]
+
+
+def _shared_out(key: Key, exam: Exam, marks: Mapping[str, float]) -> dict[str, Decimal]:
+    """An essay is marked as one. Each of its rows in the key takes what it is worth, and the last takes the rest."""
+    shares = {name: Decimal(str(mark)) for name, mark in marks.items()}
+    essays = (field for name in marks if isinstance(field := exam.field_by_id.get(name), EssayField))
+    for essay in {essay.question_id: essay for essay in essays}.values():
+        parts = [part.id for part in exam.parts_of(essay)]
+        if rows := [name for name in parts if name in key]:
+            left = sum((shares.get(name, ZERO) for name in parts), ZERO)
+            shares |= {name: ZERO for name in parts if name in shares}
+            for name in rows:
+                shares[name] = left if name == rows[-1] else min(left, key[name].points)
+                left -= shares[name]
+    return shares
 
 
 def _points(entry: KeyEntry, field: Field, value: Value) -> Decimal:

@@ -12,7 +12,7 @@ from pipeline.pack.grades import Band, grade_of, parse_bands
 from pipeline.pack.key import SCORE_DIGITS, ZERO, Key, Rule, earned, most_points, parse_key
 from pipeline.pack.roster import Entrant, parse_roster
 from pipeline.records import Value
-from pipeline.results import Result, needs_repair, points_of, waits
+from pipeline.results import MARKED_TOO_HIGH, Result, marked_too_high, needs_repair, points_of, waits
 
 RUBRIC_FILES = ("exam.json", "key.csv", "grades.csv", "roster.csv")
 OTHER_FORM = {
@@ -20,8 +20,9 @@ OTHER_FORM = {
     "severity": "warning",
     "message": "It was read with other fields than this exam's, so its score may be wrong.",
 }
+ABOVE_KEY = {"code": "above-key", "severity": "warning", "message": MARKED_TOO_HIGH}
 # The faults for which a test waits although its box is done with it.
-HELD_BACK = ("other-form", "duplicate-in-fleet", "restored-box")
+HELD_BACK = ("other-form", "above-key", "duplicate-in-fleet", "restored-box")
 
 
 class Marked(NamedTuple):
@@ -60,6 +61,8 @@ class Rubric:
             hold_back(result, OTHER_FORM)
         if self.key is None:
             return Marked(result, {})
+        if result["final"] and marked_too_high(result, self.exam, self.key):
+            hold_back(result, ABOVE_KEY)
         points = self._points(result, self.exam)
         total = round(sum(points.values(), ZERO), SCORE_DIGITS)
         result["score"] = float(total)

@@ -199,6 +199,14 @@ def test_an_uploaded_pack_is_loaded_and_its_essay_on_two_fields_is_marked_as_one
     settle(bench.admin, shown, "3.5")
     assert bench.results[0]["score"] == 3.5
 
+    files["key.csv"] = b"field,answer,points\ntop,,2\nrest,,1"
+    bench.admin.post("/exams/add", data={"file": (io.BytesIO(zipped({**small_pack.files, **files})), "pack.zip")})
+    assert not bench.settle()[0]["final"]
+    (shown,) = bench.admin.post("/review/deal", json={"essays": True}).json["items"]
+    assert (shown["most"], shown["points"]) == (3, "3.5") and "more points than the key" in shown["reason"]
+    settle(bench.admin, shown, "2.5")
+    assert (bench.results[0]["score"], bench.results[0]["final"]) == (2.5, True)
+
 
 def test_batches_show_what_was_never_scanned_and_hold_up_the_closing(bench, pages):
     bench.admin.post("/batches", data={"name": "Envelope 2", "expected": "1"})

@@ -13,6 +13,7 @@ from pipeline.pack import load_pack, parse_pack
 from pipeline.pack.grades import parse_bands
 from pipeline.pack.key import most_points, parse_key, score
 from pipeline.pack.roster import Entrant, parse_roster
+from pipeline.reports.marking import Rubric, waits_for
 from pipeline.results import rescored
 from tests.packs.test_packs import EXAM, KEY, RIGHT, ZONE, files, folder
 
@@ -67,6 +68,21 @@ def test_rules(rows, values, points):
 
 def test_an_essay_earns_its_mark_up_to_what_the_key_allows():
     assert [score(key("essay,,4"), FULL, {}, marks) for marks in ({}, {"essay": 2.5}, {"essay": 6})] == [0, 2.5, 4]
+
+
+@pytest.mark.parametrize("rows", ["top,,2\nrest,,2", "top,,4", "rest,,4"])
+@pytest.mark.parametrize("marked", ["top", "rest"])
+def test_an_essay_on_two_pages_earns_its_whole_mark_however_the_key_divides_it(rows, marked):
+    parts = [{"id": name, "question": "essay", "type": "essay", **ZONE} for name in ("top", "rest")]
+    exam = Exam.model_validate(EXAM | {"fields": parts})
+    rubric = Rubric(exam, parse_key(f"field,answer,points\n{rows}".encode(), exam))
+
+    def at_the_office(points):
+        answers = {marked: {"value": None, "review": False, "points": points}}
+        result, _ = rubric.mark({"status": "incomplete", "accepted_missing": {}, "final": True, "answers": answers})
+        return result["score"], waits_for(result)
+
+    assert [at_the_office(3.5), at_the_office(35)] == [(3.5, ""), (4, "above-key")]
 
 
 @pytest.mark.parametrize(
