@@ -74,7 +74,7 @@ class Sheet:
         ink, scale = self.ink(2 / self.finest_scale)
         margin = round(MARGIN_MM * self._px_per_mm * scale / self.finest_scale)
         inside = ink[margin:-margin, margin:-margin] > FAINTEST_PRINT
-        return np.count_nonzero(inside) <= MOST_DUST * inside.size and self.is_blank()
+        return bool(np.count_nonzero(inside) <= MOST_DUST * inside.size) and self.is_blank()
 
     def _is_no_mark(self, inked: Image, left: int, top: int, width: int, height: int) -> bool:
         """Dust, something at the border, or a punched hole."""
@@ -82,7 +82,7 @@ class Sheet:
         room = min(left, top, inked.shape[1] - left - width, len(inked) - top - height) / self._px_per_mm
         if longer < DUST_MM or room < MARGIN_MM:
             return True
-        solid = inked[top : top + height, left : left + width].mean() > 0.7
+        solid = cv2.mean(inked[top : top + height, left : left + width])[0] > 0.7
         return solid and shorter > HOLE_MM[0] and longer < HOLE_MM[1]
 
 
