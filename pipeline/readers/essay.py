@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.exam import Box, EssayField
 from pipeline.pack import Pack
+from pipeline.readers.checks import count_displaced
 from pipeline.records import Reading
 from pipeline.vision.blank import Blank
 from pipeline.vision.landmarks import FINE
@@ -32,4 +33,6 @@ def _is_blank(overlay: Overlay, box: Box) -> bool:
     inked = (overlay.added[FINE.slices(box.grown(MARGIN_MM))] > FAINTEST_INK).view(np.uint8)
     groups = cv2.connectedComponents(cv2.dilate(inked, JOIN))[1]
     largest = np.bincount(groups[inked > 0]).max(initial=0)
-    return overlay.shows(box) and bool(largest < LEAST_MM2 * FINE.px_per_mm**2)
+    if largest >= LEAST_MM2 * FINE.px_per_mm**2 or not overlay.shows(box):
+        return False
+    return not count_displaced(overlay.patch(overlay.blank.window(box.grown(1))), [box.grown(1)])

@@ -20,6 +20,8 @@ WHITE = 252
 # Edges, their shadows and punched holes lie this near the border.
 MARGIN_MM = 7
 HOLE_MM = (4, 8)
+# Folded corners and the lid beside a skewed page reach no further in than this.
+DEEPEST_BORDER_MM = 30
 # Show-through stays below this level, and dust below this size.
 SHOW_THROUGH, DUST_MM = 80, 2.5
 # Borders and folded corners cover less of a blank back than this.
@@ -80,10 +82,19 @@ class Sheet:
         """Dust, something at the border, or a punched hole."""
         shorter, longer = sorted((width / self._px_per_mm, height / self._px_per_mm))
         room = min(left, top, inked.shape[1] - left - width, len(inked) - top - height) / self._px_per_mm
-        if longer < DUST_MM or room < MARGIN_MM:
+        if longer < DUST_MM:
             return True
+        if room < MARGIN_MM:
+            return self._is_plain_in_the_middle(inked, left, top, width, height)
         solid = cv2.mean(inked[top : top + height, left : left + width])[0] > 0.7
         return solid and shorter > HOLE_MM[0] and longer < HOLE_MM[1]
+
+    def _is_plain_in_the_middle(self, inked: Image, left: int, top: int, width: int, height: int) -> bool:
+        """Ruled paper joins its writing to the border. All else that reaches in from there is a line, like a crease."""
+        deep = round(DEEPEST_BORDER_MM * self._px_per_mm)
+        middle = inked[:-deep, :-deep][max(deep, top) : top + height, max(deep, left) : left + width]
+        outlines = cv2.findContours(middle, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0] if middle.size else ()
+        return all(min(cv2.minAreaRect(outline)[1]) < DUST_MM * self._px_per_mm for outline in outlines)
 
 
 def halved(image: Image) -> Image:

@@ -143,3 +143,27 @@ def test_a_blank_with_nothing_to_align_on_is_refused(make_form):
         make_form(
             [np.full((1188, 840), 255, np.uint8)], fields=[{"id": "a", "type": "essay", "page": 1, "box": [9] * 4}]
         )
+
+
+def test_an_answer_on_squared_paper_is_not_blank_though_its_lines_join_it_to_the_border(form):
+    page = np.full((2339, 1654), 255, np.uint8)
+    for at in range(0, 2400, 40):
+        cv2.line(page, (0, at), (1654, at + 30), 0, 2)
+        cv2.line(page, (at, 0), (at - 42, 2339), 0, 2)
+    cv2.putText(page, "ANSWER 42", (400, 900), cv2.FONT_HERSHEY_SIMPLEX, 3, 0, 4)
+    assert read_frame(page, [form])[0].kind is Kind.UNKNOWN
+
+
+def test_a_back_with_a_crease_and_a_folded_corner_is_blank(form):
+    back = np.full((2339, 1654), 255, np.uint8)
+    cv2.line(back, (0, 1150), (1654, 1200), 0, 3)
+    cv2.fillConvexPoly(back, np.array([(0, 0), (320, 0), (0, 320)]), 0)
+    assert read_frame(back, [form])[0].kind is Kind.BLANK
+
+
+@pytest.mark.parametrize("covered", [False, True])
+def test_an_essay_that_a_scrap_of_paper_covers_is_not_blank(sheet_form, desk, covered):
+    sheet = desk(sheet_form(changes={"n2": {"type": "essay"}}))
+    if covered:
+        sheet.ink[slices(sheet.exam.field_by_id["n2"].box.grown(2), PAPER_PX_PER_MM)] = 0
+    assert sheet.read()["n2"].blank is not covered
