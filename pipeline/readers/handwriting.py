@@ -11,15 +11,17 @@ from pipeline.pack import Pack
 from pipeline.readers.checks import HIDDEN, blacked_out, count_displaced
 from pipeline.readers.ctc import ILLEGIBLE, spell
 from pipeline.readers.line import REACH_MM, WIDENING, Writing, find_writing
-from pipeline.readers.streaked import STREAKED, may_hide_a_one
+from pipeline.readers.stray import CONTEXT_MM, has_stray_ink
+from pipeline.readers.streaked import STREAKED, may_hide_a_one, runs_along
 from pipeline.records import Reading
 from pipeline.vision.blank import Blank
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import Window
+from pipeline.vision.patch import Patch, Window
 
 CORRECTED = "Something is crossed out, written over, or not a {}."
 NOT_ALLOWED = "What is written is not a {} that this field allows."
 SPILLS = "The writing goes on beyond its box."
+BESIDE = "The box is empty, but something is written beside it."
 FAINT = "The writing is very faint, and may have been rubbed out."
 UNCLEAR = "The handwriting is unclear."
 
@@ -103,12 +105,21 @@ def _read(line: AnswerLine, overlay: Overlay) -> Reading:
     reading = read_writing(writing, models.load(line.field.type), line.allowed) if writing else Reading("", SURE_BLANK)
     if count_displaced(patch, [box.grown(1)]) or blacked_out(patch, box) or not overlay.shows(box):
         return Reading(reading.value, min(reading.confidence, 0.5), HIDDEN)
-    if line.field.type == "number" and not reading.review and may_hide_a_one(patch, line.window, box, writing):
+    if not writing and has_stray_ink(overlay.added, box.grown(REACH_MM), line.neighbours, line.neighbours):
+        return Reading("", 0.5, BESIDE)
+    # A roster may settle what is merely unclear, so that must not stand in for another reason.
+    if reading.reason in (None, UNCLEAR) and _is_streaked(line, overlay, patch, writing):
         return replace(reading, confidence=min(reading.confidence, 0.97), reason=STREAKED)
     return reading
 
 
+def _is_streaked(line: AnswerLine, overlay: Overlay, patch: Patch, writing: Writing | None) -> bool:
+    if line.field.type == "number" and may_hide_a_one(patch, line.window, line.field.box, writing):
+        return True
+    return writing is not None and runs_along(overlay, patch, line.window, writing.extent.grown(1))
+
+
 def _neighbours(pack: Pack, field: NumberField | LetterField) -> list[Box]:
-    near = field.box.grown(REACH_MM)
+    near = field.box.grown(REACH_MM + CONTEXT_MM)
     others = (other for other in pack.exam.fields if other.page == field.page and other is not field)
     return [other.box for other in others if other.box.overlaps(near) and not other.box.holds(field.box.centre)]

@@ -27,6 +27,8 @@ SHORTEST_STROKE_MM = 1.3
 LEAST_STROKE_PX, LEAST_CHARACTER_PX = 10, 40
 # A stroke belongs to the box that holds this share of it.
 OWNED_SHARE = 0.35
+# A neighbour leans no further into a box than the first figure, and its tails span less of the writing's height.
+OVERHANG_MM, TAIL_SHARE = 1.5, 0.6
 # A leading point or a short minus may stand this many heights ahead of the digits, in a cell of its own.
 SIGN_REACH, LEAST_SIGN_PX = 1.4, 5
 # Rejoins the halves of a stroke that crosses the printed line.
@@ -99,10 +101,15 @@ def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writ
     beyond = [blob for blob in unclaimed if _continues(within, blob.extent)]
     extent = Box.around(blob.extent for blob in own + beyond)
     owned = pixels_of(own + beyond)
-    spills = shared or bool(owned[:, [0, -1]].any()) or any(not blob.extent.overlaps(within) for blob in beyond)
+    cut_off = bool(owned[:, [0, -1]].any() or owned[[0, -1]].any())
+    spills = shared or cut_off or any(not blob.extent.overlaps(within) for blob in beyond)
     levels = np.sort(patch.ink[owned > 0])
     if foreign := [blob for blob in strokes if blob not in own + beyond]:
-        kept = np.where(cv2.dilate(pixels_of(foreign), HALO), np.minimum(patch.ink, patch.print), patch.ink)
+        others = pixels_of(foreign)
+        # A character that is joined to a neighbour's goes with it, and would be missing from this line.
+        level = patch.slices(within)[0], patch.slices(box.grown(-OVERHANG_MM))[1]
+        spills = spills or bool(others[level].any(axis=1).mean() > TAIL_SHARE)
+        kept = np.where(cv2.dilate(others, HALO), np.minimum(patch.ink, patch.print), patch.ink)
         patch = Patch(patch.box, patch.print, kept)
     return Writing(patch, _with_sign(extent, specks, box), int(levels[len(levels) * 85 // 100]), spills)
 

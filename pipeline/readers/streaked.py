@@ -1,10 +1,11 @@
-"""Whether a streak from the scanner's glass may hide a 1, in a number or next to it."""
+"""Whether a streak from the scanner's glass may hide a stroke of an answer."""
 
 import cv2
 import numpy as np
 
 from pipeline.exam import Box
 from pipeline.readers.line import FAINTEST_INK, Writing
+from pipeline.vision.overlay import Overlay
 from pipeline.vision.patch import PRINT_SLACK, PX_PER_MM, Image, Patch, Window
 
 STREAKED = "A streak from the scanner's glass runs through the answer."
@@ -14,6 +15,14 @@ NEXT_DIGIT = 0.7
 FINEST_PEN_MM = 0.2
 # A digit that the streak merely crosses shows within this many pixels of both its sides.
 BESIDE_PX = 3
+# A streak along the lines covers at least this share of their length, and one across them far less.
+ALONG_SHARE = 0.5
+
+
+def runs_along(overlay: Overlay, patch: Patch, blank: Window, box: Box) -> bool:
+    """As it does on a page that was fed sideways, where it may hide a minus, a point or an underline."""
+    area = patch.slices(box)
+    return bool((patch.print[area] > blank.print[area]).any(axis=0).mean() > ALONG_SHARE) and overlay.is_streaked()
 
 
 def may_hide_a_one(patch: Patch, blank: Window, box: Box, writing: Writing | None) -> bool:

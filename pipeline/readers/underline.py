@@ -11,6 +11,7 @@ from pipeline.exam import Box, UnderlineField
 from pipeline.pack import Pack
 from pipeline.readers.checks import HIDDEN, blacked_out, count_displaced
 from pipeline.readers.stray import has_stray_ink
+from pipeline.readers.streaked import STREAKED, runs_along
 from pipeline.readers.views import Line, WordPlace, place_words
 from pipeline.readers.words import words_of
 from pipeline.records import Reading
@@ -75,6 +76,8 @@ def _read(paragraph: Paragraph, overlay: Overlay) -> Reading:
         reason, confidence = HIDDEN, min(confidence, 0.5)
     elif not reason and confidence < LEAST_CONFIDENCE:
         reason = UNCLEAR
+    elif not reason and runs_along(overlay, patch, paragraph.window, patch.box):
+        reason, confidence = STREAKED, min(confidence, 0.9)
     elif not reason and has_stray_ink(overlay.added, paragraph.box, marked, [place.surroundings for place in places]):
         reason, confidence = STRAY, min(confidence, 0.7)
     return Reading(tuple(name for name, (line, _) in seen.items() if line is Line.UNDER), confidence, reason)

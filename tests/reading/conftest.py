@@ -112,6 +112,11 @@ def desk():
 
 
 @pytest.fixture(scope="session")
+def answer_page():
+    return answer_sheet("Answer sheet", 26)[0]
+
+
+@pytest.fixture(scope="session")
 def make_form(tmp_path_factory):
     """Takes pictures of the blank's pages and the keys of exam.json."""
 

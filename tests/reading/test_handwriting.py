@@ -1,15 +1,18 @@
 import itertools
 from collections import Counter
 
+import cv2
 import numpy as np
 import pytest
 
+from daemon.batch import grade
 from pipeline import models
 from pipeline.exam import NumberField
 from pipeline.readers.ctc import spell
-from pipeline.readers.handwriting import allowed
+from pipeline.readers.handwriting import BESIDE, SPILLS, allowed
 from pipeline.readers.streaked import STREAKED
-from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen, loop
+from pipeline.simulator.glyphs import glyph
+from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen, loop, polyline
 from pipeline.simulator.writing import Hand, cancel
 
 
@@ -136,3 +139,76 @@ def test_a_point_that_stands_far_ahead_of_its_digits_is_not_lost_unnoticed(plain
     sheet.write("n1", "25", indent=9)
     reading = sheet.read(severity=0)["n1"]
     assert reading.review or reading.value == ".25"
+
+
+def test_a_minus_that_a_streak_hides_is_not_lost_unnoticed(plain_form, desk):
+    sheet = desk(plain_form)
+    sheet.write("n1", "26", indent=9)
+    sheet.draw(polyline([(132, 66), (135.5, 66)]))
+    sheet.ink[789:795] = 255
+    assert sheet.read(severity=0)["n1"].reason == STREAKED
+
+
+def test_a_digit_that_is_cut_off_below_its_box_goes_to_review(plain_form, desk):
+    sheet = desk(plain_form)
+    nine = [loop((140, 72.5), (2.5, 3.5), sheet.rng), polyline([(142.4, 72), (142, 77), (141, 84)])]
+    sheet.draw(np.vstack(nine))
+    assert sheet.read(severity=0)["n1"].reason == SPILLS
+
+
+def test_a_digit_that_touches_the_answer_below_is_not_dropped_unnoticed(sheet_form, desk):
+    sheet = desk(sheet_form(changes={"n1": {"box": [128, 80, 57, 9.5]}, "n2": {"box": [128, 89.5, 57, 10]}}))
+    sheet.write("n1", "26", indent=9)
+    sheet.draw(polyline([(133.5, 83), (133.5, 90)]))
+    sheet.draw(sheet.writing("n2", "88", hand=Hand(gap=-0.05, unevenness=0.01), height=5) - (0, 2.8))
+    reading = sheet.read(severity=0)["n1"]
+    assert reading.review or reading.value == "126"
+
+
+def test_an_answer_written_beside_its_empty_box_is_not_taken_for_blank(plain_form, desk):
+    sheet = desk(plain_form)
+    sheet.write("letter", "B", indent=13)
+    sheet.draw(sheet.writing("n1", "42") + np.array([0, 10.3]))
+    readings = sheet.read()
+    assert [outcome(readings[name]) for name in ("letter", "n1", "n2")] == [("", BESIDE), ("", BESIDE), ("", None)]
+
+
+def test_digits_are_read_one_to_a_cell_of_a_comb_or_as_fields_of_their_own(make_form, answer_page, desk):
+    page, cells = answer_page.copy(), [[128 + 8 * at, 240, 8, 12] for at in range(5)]
+    for x, y, width, height in (np.multiply(cells, PAPER_PX_PER_MM)).tolist():
+        cv2.rectangle(page, (x, y), (x + width, y + height), 0, 3)
+    boxes = {f"cell{at}": box for at, box in enumerate(cells)}
+    apart, comb = (
+        make_form([page], fields=[{"id": name, "type": "number", "page": 1, "box": box} for name, box in each.items()])
+        for each in (boxes, {"all": [128, 240, 40, 12]})
+    )
+    sheet = desk(apart)
+    for name, digit in zip(boxes, "2058", strict=False):
+        sheet.write(name, digit, indent=2)
+    assert [outcome(reading) for reading in sheet.read().values()] == [(digit, None) for digit in [*"2058", ""]]
+    sheet.form = comb
+    assert sheet.read()["all"].value == "2058"
+
+
+def test_continental_touching_and_slanted_digits_are_read(plain_form, desk):
+    sheet = desk(plain_form)
+    # A 1 with an upstroke, a crossed 7, a 9 with a hook and a slashed 0.
+    shapes = [glyph(digit, style, sheet.rng, 0.12) for digit, style in zip("1790", (3, 1, 1, 2), strict=True)]
+    sheet.draw(6 * np.vstack(Hand(gap=0.28).join(shapes, sheet.rng)) + (131, 63))
+    sheet.write("n2", "2536", hand=Hand(gap=-0.04, unevenness=0.02))
+    sheet.write("n3", "4862", hand=Hand(slant=0.35, unevenness=0.02))
+    readings = sheet.read()
+    assert [readings[name].value for name in ("n1", "n2", "n3")] == ["1790", "2536", "4862"]
+
+
+def test_a_digit_that_is_written_over_goes_to_review(plain_form, desk):
+    sheet = desk(plain_form)
+    sheet.write("n1", "436")
+    sheet.write("n1", "2")
+    assert sheet.read()["n1"].review
+
+
+def test_a_result_names_the_models_that_read_it(plain_form, desk, tmp_path):
+    cv2.imwrite(str(tmp_path / "scan.png"), desk(plain_form).scan())
+    (result,) = grade([tmp_path / "scan.png"], [plain_form.pack])
+    assert result["versions"]["model"] == models.version()

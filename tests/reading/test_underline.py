@@ -5,7 +5,7 @@ import pytest
 from pipeline.exam import UnderlineField
 from pipeline.readers.words import words_of
 from pipeline.simulator import marks
-from pipeline.simulator.pen import Pen, loop
+from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen, loop, polyline
 
 
 @pytest.fixture(scope="module", params=["pdf", "scanned"])
@@ -55,3 +55,13 @@ def test_a_changed_mind_goes_to_review(passage, desk, change):
     reading = sheet.read()[field.id]
     assert reading.value == ()
     assert change in reading.reason
+
+
+def test_an_underline_that_a_streak_hides_is_not_lost_unnoticed(passage, desk):
+    form, field, words = passage
+    sheet, (left, right, level) = desk(form, field.page), under(words["heron"])
+    sheet.draw(polyline([(left, level), (right, level)]))
+    row = round(level * PAPER_PX_PER_MM)
+    sheet.ink[row - 3 : row + 3] = 255
+    reading = sheet.read(severity=0)[field.id]
+    assert reading.review or reading.value == ("heron",)
