@@ -51,11 +51,11 @@ def _from_fields(pack: Pack, names: Sequence[str], readings: Mapping[str, Readin
         return replace(whole, reason="The candidate's id is not filled in.")
     if len(filled) <= filled[-1] - filled[0]:
         return replace(whole, reason="The candidate's id has a gap in it.")
-    if pack.roster:
-        return _checked_on_roster(whole, parts, texts, pack.roster)
-    if written and math.prod(part.confidence for part in written) < SURE_ALONE:
+    # A roster can rule out the listed rivals, but not the rest, such as a digit that may be written over.
+    explained = (part.confidence + sum(chance for _, chance in part.rivals if pack.roster) for part in written)
+    if math.prod(explained) < SURE_ALONE:
         return replace(whole, reason="The handwritten id is not clear enough to rely on.")
-    return whole
+    return _checked_on_roster(whole, parts, texts, pack.roster) if pack.roster else whole
 
 
 def _checked_on_roster(whole: Reading, parts: Sequence[Reading], texts: Sequence[str], roster: Set[str]) -> Reading:

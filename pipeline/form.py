@@ -31,8 +31,12 @@ class FormPage:
     readers: list[Reader]
     code: Points | None  # the corners of its page code, in mm
     sticker: Sticker | None
-    printed_barcodes: frozenset[str]  # which must not be taken for the sticker
+    printed_barcodes: frozenset[str]
     empty: bool
+
+    def prints(self, code: str) -> bool:
+        """Whether a code is the form's own, and so no sticker. A page code differs from copy to copy."""
+        return code in self.printed_barcodes or (self.exam.has_copies and bool(parse_page_code(self.exam, code)))
 
     @cached_property
     def code_place(self) -> tuple[float, ...] | None:

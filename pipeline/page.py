@@ -66,7 +66,7 @@ def _read(found: Match | Stranger | None) -> PageRecord:
         turn=overlay.turn,
         placement=overlay.placement,
         fit=round(found.fit.share, 3),
-        sticker=read_sticker(overlay, page.sticker, page.printed_barcodes) if page.sticker else None,
+        sticker=read_sticker(overlay, page.sticker, page.prints) if page.sticker else None,
         readings=readings,
         fingerprint=_fingerprint(overlay, page, readings),
         faults=(DIRTY_GLASS,) if overlay.is_streaked() else (),

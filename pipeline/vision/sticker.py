@@ -1,7 +1,7 @@
 """Reads the candidate's sticker. A value counts only when two tries agree on it."""
 
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -27,8 +27,8 @@ LANDSLIDE = 6
 SEVERAL = "More than one number was read in the sticker's place."
 
 
-def read_sticker(overlay: Overlay, sticker: Sticker, printed: Set[str]) -> Reading:
-    """`printed` holds the codes that are part of the form."""
+def read_sticker(overlay: Overlay, sticker: Sticker, printed: Callable[[str], bool]) -> Reading:
+    """`printed` says which codes are part of the form."""
     reach = sticker.box.grown(REACH_MM)
     readings = [_read(overlay, label, sticker.symbology, printed) for label in _labels(overlay, reach)]
     found = [reading for reading in readings if reading.value]
@@ -47,10 +47,10 @@ def _labels(overlay: Overlay, reach: Box) -> Iterator[Box]:
             yield Box(*pixels / FINE.px_per_mm).grown(QUIET_ZONE_MM)
 
 
-def _read(overlay: Overlay, box: Box, symbology: str, printed: Set[str]) -> Reading:
+def _read(overlay: Overlay, box: Box, symbology: str, printed: Callable[[str], bool]) -> Reading:
     votes: Counter[str] = Counter()
     for texts in _tries(overlay.grey(box, STICKER_PX_PER_MM), symbology):
-        votes.update(set(texts) - printed)
+        votes.update({text for text in texts if not printed(text)})
         if len(votes) == 1 and votes.total() == 2:
             return Reading(next(iter(votes)), CONFIRMED)
     if not votes:

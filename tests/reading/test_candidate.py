@@ -6,10 +6,15 @@ import numpy as np
 import pytest
 import zxingcpp
 
+from pipeline import models
 from pipeline.candidate import identify
-from pipeline.page import read_frame
+from pipeline.exam import Sticker
+from pipeline.form import code_box
+from pipeline.page import read_as, read_frame
 from pipeline.readers.handwriting import UNCLEAR
+from pipeline.readers.streaked import STREAKED
 from pipeline.records import Reading
+from pipeline.simulator.paper import fill_in
 from pipeline.simulator.pen import PAPER_PX_PER_MM
 
 
@@ -105,3 +110,25 @@ def test_a_handwritten_id_is_read_from_the_page_and_checked_on_the_roster(sheet_
     sheet.write("n1", "02358")
     found = identify(form.pack, None, sheet.read())
     assert (found.value, found.reason) == ("02358", None)
+
+
+def test_a_roster_does_not_settle_a_digit_that_may_be_written_over(written):
+    reading = Reading("0417", 0.55, UNCLEAR, rivals=(("0477", 0.01),))  # the rest is "041#"
+    assert identify(replace(written, roster={"0417", "0418"}), None, {"n1": reading}).review
+
+
+def test_a_roster_does_not_settle_an_unclear_id_with_a_streak_beside_it(sheet_form, desk, monkeypatch):
+    form = sheet_form(candidate={"fields": ["n1"]}, roster=["26", "261"])
+    monkeypatch.setattr(models, "load", lambda name, load=models.load: replace(load(name), threshold=1.1))
+    sheet = desk(form)
+    sheet.write("n1", "26")
+    sheet.ink[:, 1712:1718] = 255
+    assert STREAKED in (identify(form.pack, None, sheet.read(severity=0)).reason or "")
+
+
+def test_a_page_code_with_a_serial_is_not_taken_for_a_qr_sticker(booklet_form):
+    form = booklet_form(copies=True)
+    cover = form.pages[0]
+    cover = replace(cover, sticker=Sticker(page=1, box=code_box(cover.code), symbology="qr"))
+    page = fill_in(form.pack, None, seed=1, copy="000731").pages[0]
+    assert read_as(page, cover).sticker.value is None
