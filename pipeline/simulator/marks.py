@@ -9,7 +9,7 @@ from pipeline.vision.patch import Points
 
 
 def _centre(box: Box) -> Points:
-    return np.array([box.x + box.width / 2, box.y + box.height / 2])
+    return np.array(box.centre)
 
 
 def _radii(box: Box) -> Points:

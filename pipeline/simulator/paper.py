@@ -193,7 +193,7 @@ def _stick(ink: Image, area: Box, candidate: str, rng: Generator) -> None:
     cv2.putText(label, candidate, figures_at, cv2.FONT_HERSHEY_SIMPLEX, 1.2, 255, 2, cv2.LINE_AA)
     cv2.rectangle(label, (0, 0), (label.shape[1] - 1, label.shape[0] - 1), 50, 2)
 
-    centre = (np.array([area.x + area.width / 2, area.y + area.height / 2]) + rng.uniform(-3, 3, 2)) * PAPER_PX_PER_MM
+    centre = (np.array(area.centre) + rng.uniform(-3, 3, 2)) * PAPER_PX_PER_MM
     middle = np.array(label.shape[::-1]) / 2
     matrix = cv2.getRotationMatrix2D(tuple(middle), rng.uniform(-7, 7), 1)
     matrix[:, 2] += centre - middle

@@ -111,7 +111,7 @@ def _leave_trace(grid: Grid, ink: Image, box: Box, pen: Pen, rng: Generator) -> 
     if kind < 0.13:
         pen.draw(ink, marks.dot(box, rng), rng)
     elif kind < 0.2:
-        centre = np.array([box.x + box.width / 2, box.y + box.height / 2]) + rng.normal(0, 0.15 * box.height, 2)
+        centre = np.array(box.centre) + rng.normal(0, 0.15 * box.height, 2)
         cv2.circle(grid.printed, px(*centre), px(box.height * rng.uniform(0.4, 0.8))[0], 0, -1)
         if rng.random() < 0.5:  # the fluid stops short of the outline, or is thin
             area = slices(scaled(box, 1.7), PAPER_PX_PER_MM)
@@ -145,7 +145,7 @@ def _grid(rng: Generator) -> Grid:
     font = int(rng.integers(1000))
     for box in boxes:
         left, top, right, bottom = px(box.x, box.y, box.x + width, box.y + height)
-        centre = (box.x + width / 2, box.y + height / 2)
+        centre = box.centre
         if square:
             cv2.rectangle(blank, (left, top), (right, bottom), tone, weight - 1)
         else:
