@@ -26,6 +26,11 @@ class Pen:
             return cls(rng.uniform(0.25, 0.7), rng.uniform(0.35, 0.75), rng.uniform(0.1, 0.5))
         return cls(rng.uniform(0.2, 0.75), rng.uniform(0.7, 1), rng.uniform(0, 0.25))
 
+    @property
+    def scanned_darkness(self) -> float:
+        """About what a scanner sees of it, since grain and blur lighten a stroke, and a thin one most."""
+        return self.darkness * (1 - self.grain / 2) * min(1, 0.45 + 2 * self.width)
+
     def draw(self, paper: Image, path: Points, rng: Generator) -> None:
         """Adds the path to a picture of ink."""
         nib = max(1, round(self.width * PAPER_PX_PER_MM))

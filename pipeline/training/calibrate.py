@@ -15,6 +15,7 @@ from pipeline.vision.patch import Image
 TEMPERATURES = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5)
 # The share of answers that may be wrong and unflagged.
 SILENT_SHARE = 0.003
+DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def choose_threshold(
     right = np.array([reading.value == text for reading, (_, text) in zip(readings, held_out, strict=True)])
     confidence = np.array([0 if reading.review else reading.confidence for reading in readings])
     errors = np.sort(confidence[~right])[::-1][int(SILENT_SHARE * len(held_out)) :]
-    threshold = max(least, errors.max(initial=0))
+    threshold = max(least, round(errors.max(initial=0) + 10**-DIGITS, DIGITS))
     review = confidence < threshold
-    return Threshold(*(round(float(x), 4) for x in (threshold, right.mean(), review.mean(), (~right & ~review).mean())))
+    return Threshold(
+        *(round(float(x), DIGITS) for x in (threshold, right.mean(), review.mean(), (~right & ~review).mean()))
+    )

@@ -184,8 +184,7 @@ def _write(
     elif rng.random() < (0.06 if awkward else 0.03):  # the pen skips
         path = path[np.sin(path @ rng.normal(0, 2.5, 2)) * np.sin(path @ rng.normal(0, 2.5, 2) + 1) < 0.88]
     pen.draw(ink, path + start, rng)
-    darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.45 + 2 * pen.width)
-    writing = find_writing(capture(blank, ink, rng, darkness=darkness), box)
+    writing = find_writing(capture(blank, ink, rng, darkness=pen.scanned_darkness), box)
     if not writing or writing.spills or not all(_shows(writing, points + start, awkward) for points in glyphs):
         return None
     # A streak that passed for writing has shrunk the line beyond reading.

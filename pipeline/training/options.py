@@ -48,8 +48,7 @@ def options(rng: Generator) -> list[tuple[Image, str]]:
         pen.draw(ink, curve(np.column_stack([np.linspace(0, width, 4), height * (level[0] + level / 6)])), rng)
     if rng.random() < 0.12:
         _jitter(grid.printed, rng)
-    darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.45 + 2 * pen.width)
-    patch = capture(grid.blank, ink, rng, darkness=darkness, printed=grid.printed, slip=0.14)
+    patch = capture(grid.blank, ink, rng, darkness=pen.scanned_darkness, printed=grid.printed, slip=0.14)
     zoned = [
         scaled(box._replace(x=box.x + rng.normal(0, 0.1), y=box.y + rng.normal(0, 0.1)), rng.normal(1, 0.06))
         for box in grid.boxes

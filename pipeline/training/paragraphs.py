@@ -33,8 +33,7 @@ def words(rng: Generator) -> list[tuple[Image, str]]:
         kinds = [list(SHARES)[index] for index in rng.choice(len(SHARES), len(row), p=list(SHARES.values()))]
         _mark_line(ink, row, kinds, baseline, size, leading, pen, rng)
         boxes, made = boxes + row, made + kinds
-    darkness = pen.darkness * (1 - pen.grain / 2) * min(1, 0.4 + 2 * pen.width)
-    patch = capture(blank, ink, rng, darkness=darkness)
+    patch = capture(blank, ink, rng, darkness=pen.scanned_darkness)
     places = [
         replace(place, baseline=place.baseline + rng.normal(0, 0.06), capital=place.capital * rng.normal(1, 0.06))
         for place in place_words(patch, boxes)
