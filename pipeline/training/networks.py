@@ -15,18 +15,19 @@ def _convolve(tensor: Any, filters: int, size: Size = 3, strides: Size = 1, padd
     return layers.ReLU()(layers.BatchNormalization(momentum=0.97)(tensor))
 
 
-def line_reader(width: int, depth: int, symbols: int) -> Any:
+def line_reader(symbols: int, *, width: int, deeper: bool) -> Any:
     """Scores for each symbol, and for none, at every fourth column of a line.
 
-    `width` and `depth` are those of the last layers, which look along the line.
+    `width` is that of the last layers, which look along the line. `deeper` adds a layer that looks at shapes.
     """
     line = keras.Input((LINE_HEIGHT_PX, None, 2))
     tensor = _convolve(_convolve(line, 32, 4, 2), 32)
     tensor = _convolve(_convolve(tensor, 64, strides=2), 64)
     tensor = _convolve(_convolve(tensor, 96, strides=(2, 1)), 96)
-    tensor = layers.Add()([tensor, _convolve(tensor, 96)])
+    if deeper:
+        tensor = layers.Add()([tensor, _convolve(tensor, 96)])
     tensor = _convolve(tensor, width, (LINE_HEIGHT_PX // 8, 1), padding="valid")
-    for _ in range(depth):
+    for _ in range(2):
         tensor = layers.Add()([tensor, _convolve(tensor, width, (1, 5))])
     return keras.Model(line, layers.Conv2D(symbols + 1, 1, dtype="float32")(layers.Dropout(0.1)(tensor)))
 

@@ -72,13 +72,13 @@ def _line_sources(field: NumberField | LetterField, characters: str, mix: Mix, f
 TASKS = {
     "number": Task(
         string.digits + "-." + ILLEGIBLE,
-        partial(networks.line_reader, 160, 3),
+        partial(networks.line_reader, width=160, deeper=False),
         partial(_line_sources, NumberField(type="number", **ANYWHERE), string.digits, NUMBERS),
-        examples=2_400_000,
+        examples=2_560_000,
     ),
     "letter": Task(
         string.ascii_uppercase + ILLEGIBLE,
-        partial(networks.line_reader, 128, 2),
+        partial(networks.line_reader, width=128, deeper=True),
         partial(_line_sources, LetterField(type="letter", **ANYWHERE), string.ascii_uppercase, LETTERS),
         examples=640_000,
         least_threshold=0.95,  # the capitals name no writers, so those that are held out flatter the model

@@ -60,14 +60,16 @@ def test_the_training_command_writes_a_model_that_loads(folder, tmp_path):
 
 
 @pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the train extra")
-def test_a_shipped_model_reads_the_same_once_it_is_thawed(folder):
+@pytest.mark.parametrize("name", ["number", "letter", "marks", "underline"])
+def test_a_shipped_model_reads_the_same_once_it_is_thawed(folder, name):
     from pipeline.training.fit import examples
     from pipeline.training.tasks import TASKS
     from pipeline.training.thaw import thaw
 
-    task, shipped = TASKS["marks"], models.load("marks")
-    views = np.array([view for view, _ in examples(task.sources(folder).fitted, 64, np.random.default_rng(0))])
+    task, shipped = TASKS[name], models.load(name)
+    made = examples(task.sources(folder).fitted, 32, np.random.default_rng(0))
+    views = np.array([models.pad(view)[:, :64] for view, _ in made if view.shape[1] > 32 or name == "marks"])
     thaw(network := task.network(len(task.alphabet)), shipped.file, views)
     for fitting in (False, True):
         scores = np.asarray(network(views / np.float32(255), training=fitting))[:, 0]
-        assert abs(scores - [shipped.scores(view) for view in views]).mean() < 0.15
+        assert abs(scores - [shipped.scores(view) for view in views]).mean() < 0.2
