@@ -72,4 +72,4 @@ def test_a_shipped_model_reads_the_same_once_it_is_thawed(folder, name):
     thaw(network := task.network(len(task.alphabet)), shipped.file, views)
     for fitting in (False, True):
         scores = np.asarray(network(views / np.float32(255), training=fitting))[:, 0]
-        assert abs(scores - [shipped.scores(view) for view in views]).mean() < 0.2
+        assert abs(models.softmax(scores) - [models.softmax(shipped.scores(view)) for view in views]).mean() < 0.003
