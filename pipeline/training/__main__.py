@@ -47,7 +47,8 @@ def train(
     task = replace(task, examples=count)
     sources = task.sources(handwriting)
     precision = "mixed_bfloat16" if bfloat16 else "float32"
-    network = fit(task, sources.fitted, seed, checkpoints / f"{name}-{count}-{seed}", precision, earlier)
+    run = f"{name}-{count}-{seed}" + (f"-from-{earlier.stem}" if earlier else "")
+    network = fit(task, sources.fitted, seed, checkpoints / run, precision, earlier)
     rng = np.random.default_rng([seed, count])
     model = models.Model(out / f"{name}.tflite", task.alphabet)
     out.mkdir(parents=True, exist_ok=True)
