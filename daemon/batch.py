@@ -1,17 +1,15 @@
 """Grades files in one go, with no daemon, broker or database."""
 
-import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from dataclasses import dataclass
 from pathlib import Path
 
 from tqdm import tqdm
 
 from daemon.cluster import Cluster
+from daemon.finding import File, find_files
 from daemon.forms.cache import prepared, user_cache
-from daemon.names import Nature, natural_key, nature, printable
 from daemon.reading import FrameReader, booklets_of, jobs, start_workers, unreadable_file
 from daemon.workers import WorkerLostError
 from pipeline.assembly import Page, cut, group
@@ -20,17 +18,8 @@ from pipeline.pack import Pack
 from pipeline.results import Result, result_of
 from pipeline.scans import open_scan
 
-log = logging.getLogger(__name__)
-
 # So many workers start side by side, before it is known how many the pages will keep busy.
 EARLY_WORKERS = 4
-
-
-@dataclass(frozen=True)
-class _File:
-    path: Path
-    name: str
-    folder: Path = Path()  # within the folder that was given; a test does not run on from one into another
 
 
 def grade(
@@ -39,7 +28,7 @@ def grade(
     """The results come at the end, since the last page can still change the first test."""
     forms = [prepared(pack, user_cache()) for pack in packs]
     booklets = booklets_of(forms)
-    files = list(_find_files(paths))
+    files = list(find_files(paths))
     with Cluster(cluster, workers, packs) if cluster else start_workers(workers, forms) as executor:
         for _ in range(0 if cluster else min(workers, EARLY_WORKERS)):
             executor.submit(int)
@@ -51,28 +40,6 @@ def grade(
     runs = [run for stack in _stacks(files, sizes, pages) for run in cut(stack, booklets)]
     for test in group(runs, booklets):
         yield result_of(test, None if test.exam is None else booklets[test.exam].pack)
-
-
-def _find_files(paths: Sequence[Path]) -> Iterator[_File]:
-    names = Counter(path.name for path in set(paths))
-    for path in paths:
-        if path.is_dir():
-            yield from _walk(path, path.parent if len(paths) > 1 else path, path)
-        else:
-            yield _File(path, printable(path.name if names[path.name] == 1 else path))
-
-
-def _walk(folder: Path, base: Path, top: Path) -> Iterator[_File]:
-    for path in sorted(folder.iterdir(), key=lambda path: natural_key(path.name)):
-        kind = nature(path.name)
-        if kind is Nature.LITTER:
-            continue
-        if path.is_dir() and not path.is_symlink():
-            yield from _walk(path, base, top)
-        elif kind is Nature.SCAN and path.is_file():
-            yield _File(path, printable(path.relative_to(base)), folder.relative_to(top))
-        else:
-            log.warning("Skipped %s: it is not named like a TIFF, PDF, JPEG or PNG file.", printable(path))
 
 
 def _count_frames(path: Path) -> int:
@@ -90,7 +57,7 @@ def _size_or_reason(count: Future[int]) -> int | str:
 
 
 def _read_all(
-    files: Sequence[_File], sizes: Sequence[int | str], executor: Executor, workers: int, progress: bool
+    files: Sequence[File], sizes: Sequence[int | str], executor: Executor, workers: int, progress: bool
 ) -> dict[int, list[Page]]:
     frames = {scan: range(size) for scan, size in enumerate(sizes) if isinstance(size, int)}
     waiting = (
@@ -110,7 +77,7 @@ def _read_all(
                 bar.update(page.position.half == 0)
 
 
-def _stacks(files: Sequence[_File], sizes: Sequence[int | str], pages: dict[int, list[Page]]) -> Iterator[list[Page]]:
+def _stacks(files: Sequence[File], sizes: Sequence[int | str], pages: dict[int, list[Page]]) -> Iterator[list[Page]]:
     """No test runs on across an unreadable file, which may hold its end and the start of the next."""
     stack: list[Page] = []
     for scan, (file, size) in enumerate(zip(files, sizes, strict=True)):
