@@ -17,6 +17,7 @@ from pipeline.readers import Reader, readers_for
 from pipeline.readers.words import Word, printed_words
 from pipeline.scans import open_scan
 from pipeline.vision.blank import Blank, Layout
+from pipeline.vision.blankness import Blankness
 from pipeline.vision.codes import zxing
 from pipeline.vision.patch import Image, Points
 from pipeline.vision.sheet import Sheet
@@ -94,7 +95,7 @@ def _prepare_page(pack: Pack, number: int, grey: Image) -> FormPage:
     if (fields or sticker) and not blank.can_be_aligned:
         raise PackError(f"{exam.id}: blank: page {number} has too little print to align a scan on; add corner marks")
     printed = frozenset(code.text for code in zxing(grey, sticker.symbology)) if sticker else frozenset()
-    empty = not (fields or sticker) and Sheet(cv2.bitwise_not(blank.print), max(exam.page_size)).is_blank()
+    empty = not (fields or sticker) and Blankness(Sheet(cv2.bitwise_not(blank.print), max(exam.page_size))).is_blank
     return FormPage(exam, number, blank, fields, readers_for(pack, blank, fields), code, sticker, printed, empty)
 
 

@@ -10,6 +10,7 @@ from pipeline.form import Form, FormPage, code_box
 from pipeline.page_codes import parse_page_code
 from pipeline.vision import guesses
 from pipeline.vision.align import Fit, align
+from pipeline.vision.blankness import Blankness
 from pipeline.vision.codes import Code, zbar, zxing
 from pipeline.vision.likeness import closer_to, resemblances
 from pipeline.vision.overlay import Overlay
@@ -42,20 +43,21 @@ class Stranger:
 
 def recognise(sheet: Sheet, forms: Sequence[Form]) -> Match | Stranger | None:
     """None for a page that is surely blank."""
-    for code in _codes(sheet, forms):
+    blankness = Blankness(sheet)
+    for code in _codes(sheet, forms, blankness):
         if named := _named(code.text, forms):
             page, copy = named
             first = None if page.code is None else guesses.by_code(page.code, code.corners)
             fit = fit_of(sheet, page, first)
             # A code can be read even where it only shows through from the other side.
-            return None if fit is None and sheet.is_blank() else Match(page, fit, copy)
-    if sheet.is_bare:
+            return None if fit is None and blankness.is_blank else Match(page, fit, copy)
+    if blankness.is_bare:
         return None
     pages = [page for form in forms for page in form.pages if page.blank.can_be_aligned]
     tries = _by_look(sheet, pages)
     found = _best(sheet, tries[:1])
     if not found or found[1].share < CERTAIN_FIT:
-        if sheet.is_blank():
+        if blankness.is_blank:
             return None
         likeliest = list(dict.fromkeys(page for page, _ in tries))[:FEATURE_TRIES]
         found = _best(sheet, tries[1:EDGE_TRIES], found) or _best(sheet, _by_features(sheet, likeliest))
@@ -64,7 +66,7 @@ def recognise(sheet: Sheet, forms: Sequence[Form]) -> Match | Stranger | None:
     return _confirmed(*found, pages, forms)
 
 
-def _codes(sheet: Sheet, forms: Sequence[Form]) -> Iterator[Code]:
+def _codes(sheet: Sheet, forms: Sequence[Form], blankness: Blankness) -> Iterator[Code]:
     coded = [form for form in forms if form.pack.exam.page_code or form.pack.exam.page_codes]
     for page in {page.code_place: page for form in coded for page in form.pages if page.code_place}.values():
         around = code_box(np.array(page.code)).grown(CODE_REACH_MM)
@@ -73,7 +75,7 @@ def _codes(sheet: Sheet, forms: Sequence[Form]) -> Iterator[Code]:
             (left, top), (right, bottom) = np.sort(pixels, axis=0).clip(0).astype(int)
             if (crop := sheet.grey[top:bottom, left:right]).size:
                 yield from (Code(code.text, code.corners + np.array([left, top])) for code in zxing(crop))
-    if coded and not sheet.is_bare:
+    if coded and not blankness.is_bare:
         yield from zxing(sheet.grey)
 
 

@@ -10,6 +10,7 @@ from pipeline.scans.base import upright
 from pipeline.simulator.paper import fill_in
 from pipeline.simulator.pen import PAPER_PX_PER_MM
 from pipeline.simulator.scanner import scan
+from pipeline.vision.blankness import Blankness
 from pipeline.vision.patch import slices
 from pipeline.vision.sheet import Sheet
 
@@ -85,7 +86,7 @@ def test_a_blank_back_stays_blank_with_dust_holes_a_streak_and_show_through(form
 def test_a_page_printed_so_faintly_that_it_passes_for_blank_is_still_found(plain_form):
     faint = cv2.bitwise_not((0.25 * cv2.bitwise_not(fill_in(plain_form.pack, "", seed=1).pages[0])).astype(np.uint8))
     image = scanned(faint, severity=0, bilevel=False)
-    assert Sheet(image, 297).is_blank()
+    assert Blankness(Sheet(image, 297)).is_blank
     assert read_frame(image, [plain_form])[0].kind is Kind.FORM
 
 
