@@ -11,7 +11,7 @@ from daemon.cluster import Cluster
 from daemon.finding import File, find_files
 from daemon.forms.cache import prepared, user_cache
 from daemon.reading import FrameReader, booklets_of, jobs, start_workers, unreadable_file
-from daemon.workers import WorkerLostError
+from daemon.workers import WorkerLostError, Workers
 from pipeline.assembly import Page, cut, group
 from pipeline.errors import ScanError
 from pipeline.pack import Pack
@@ -30,8 +30,10 @@ def grade(
     booklets = booklets_of(forms)
     files = list(find_files(paths))
     with Cluster(cluster, workers, packs) if cluster else start_workers(workers, forms) as executor:
-        for _ in range(0 if cluster else min(workers, EARLY_WORKERS)):
-            executor.submit(int)
+        if isinstance(executor, Workers):
+            executor.fork(EARLY_WORKERS)
+            for _ in range(min(workers, EARLY_WORKERS)):
+                executor.submit(int)
         counts = [executor.submit(_count_frames, file.path.absolute()) for file in files]
         sizes = [_size_or_reason(count) for count in counts]
         pages = _read_all(

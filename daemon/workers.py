@@ -3,18 +3,21 @@
 The standard process pool fails every job when one worker dies, and cannot stop a job that hangs.
 """
 
+import ctypes
 import math
 import multiprocessing
 import os
 import resource
 import signal
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from enum import Enum, auto
 from functools import partial
 from multiprocessing.connection import Connection
+from multiprocessing.context import ForkContext, SpawnContext
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any, ParamSpec, TypeVar
@@ -33,16 +36,16 @@ MEMORY_BYTES = 3 << 30
 START_TRIES = 3
 # So many workers share one turn at work that needs much memory.
 WORKERS_PER_TURN = 4
-ENVIRONMENT = {
-    # One page a core: the libraries' own threads would only get in each other's way.
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    # The C library then keeps the memory of an A4 page for the next, and gives back that of a larger one at once.
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(48 << 20),
-}
+# A word of progress wakes the parent, which costs more than is worth spending on every page.
+QUIET_SECONDS = 0.25
+# One page a core: the libraries' own threads would only get in each other's way.
+ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# The C library then keeps the memory of an A4 page for the next, and gives back that of a larger one at once.
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+MALLOC_OPTIONS = {M_MMAP_THRESHOLD: 16 << 20, M_TRIM_THRESHOLD: 48 << 20}
 
 _parent: Connection | None = None
+_quiet_until = 0.0
 
 
 class _Word(Enum):
@@ -62,13 +65,17 @@ def default_count() -> int:
 
 def progress() -> None:
     """A long job calls this after each step, to show that it has not hung."""
-    if _parent:
+    global _quiet_until
+    if _parent and time.monotonic() >= _quiet_until:
         _parent.send(_Word.PROGRESS)
+        _quiet_until = time.monotonic() + QUIET_SECONDS
 
 
 def take_turn() -> None:
     """Waits for the turn at a step that needs much memory. The turn lasts until `progress` or the job's end."""
+    global _quiet_until
     if _parent:
+        _quiet_until = 0.0
         _parent.send(_Word.TURN)
         _parent.recv()
 
@@ -84,6 +91,15 @@ class Workers(ThreadPoolExecutor):
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._all:
             self._idle.put(worker)
+
+    def fork(self, count: int) -> None:
+        """Starts so many now, as copies of this process, which spares each of them loading the libraries.
+
+        A copy has all that this process has open, so this is not for one with a database, a lock or a port.
+        """
+        if threading.active_count() == 1:  # a copy would have another thread's locks, and nobody to release them
+            for worker in self._all[-count:]:
+                worker.launch(multiprocessing.get_context("fork"))
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return super().submit(self._run, partial(fn, *args, **kwargs))
@@ -110,10 +126,10 @@ class _Worker:
         self._setup, self._hang_seconds, self._turns = setup, hang_seconds, turns
         self._process: multiprocessing.process.BaseProcess | None = None
         self._lock = threading.Lock()
-        self._retired = False
+        self._retired = self._is_set_up = False
 
     def run(self, job: Callable[[], Any]) -> Any:
-        if not (self._process and self._process.is_alive()):
+        if not (self._is_set_up and self._is_alive()):
             self._start()
         return self._call(job, self._hang_seconds)
 
@@ -133,12 +149,17 @@ class _Worker:
         self._pipe.close()
         return process.exitcode
 
+    def _is_alive(self) -> bool:
+        return self._process is not None and self._process.is_alive()
+
     def _start(self) -> None:
         """A worker that is lost while it starts is no job's fault, so that is never a WorkerLostError."""
         for tries_left in reversed(range(START_TRIES)):
-            self._spawn()
+            if not self._is_alive():
+                self.launch(multiprocessing.get_context("spawn"))
             try:
                 self._call(self._setup, START_SECONDS)
+                self._is_set_up = True
                 return
             except WorkerLostError as loss:
                 if not tries_left:
@@ -147,9 +168,9 @@ class _Worker:
                 self.reap()
                 raise
 
-    def _spawn(self) -> None:
+    def launch(self, context: ForkContext | SpawnContext) -> None:
         self.reap()
-        context = multiprocessing.get_context("spawn")  # a fork would copy the parent's threads' locks
+        self._is_set_up = False
         with self._lock:
             if self._retired:
                 raise CancelledError
@@ -205,6 +226,8 @@ def _confine() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the parent decides
         signal.signal(stop, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    for option, value in MALLOC_OPTIONS.items():
+        ctypes.CDLL(None).mallopt(option, value)
     with suppress(ValueError):  # a lower limit is already in force
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     with suppress(OSError):  # when the machine runs out of memory, the kernel should take a worker first

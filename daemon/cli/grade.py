@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import click
@@ -15,8 +16,11 @@ def command(
     exams: tuple[Path, ...], jsonl: bool, workers: int | None, cluster: str | None, scans: tuple[Path, ...]
 ) -> None:
     """Grade scans, or folders of them, as one stream of pages."""
+    gc.disable()  # the libraries stay for good, so looking for garbage among them is a sixth of the start, for nothing
     from daemon.batch import grade
     from daemon.workers import default_count
     from pipeline.pack import load_packs
 
+    gc.freeze()
+    gc.enable()
     print_results(grade(scans, load_packs(exams), workers or default_count(), progress=True, cluster=cluster), jsonl)

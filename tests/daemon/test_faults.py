@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from contextlib import suppress
 from functools import partial
@@ -73,6 +75,23 @@ def test_worker_that_hangs_is_replaced():
         with pytest.raises(workers.WorkerLostError, match="hung for 2 s"):
             pool.submit(time.sleep, 3600).result()
         assert pool.submit(abs, -3).result() == 3
+
+
+FORKED = """
+import os, sys
+from daemon.workers import Workers
+
+sys.is_the_parents = True
+with Workers(1, int) as pool:
+    pool.fork(1)
+    is_a_copy = lambda: pool.submit(eval, "hasattr(__import__('sys'), 'is_the_parents')").result()
+    print(is_a_copy(), pool.submit(os._exit, 9).exception(), is_a_copy())
+"""
+
+
+def test_forked_worker_that_crashes_is_replaced_by_a_fresh_one():
+    said = subprocess.check_output([sys.executable, "-c", FORKED], text=True, timeout=60)
+    assert said == "True crashed (exit code 9) False\n"
 
 
 def in_turn(then=float):
