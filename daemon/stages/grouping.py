@@ -3,19 +3,20 @@
 import logging
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 from daemon.stages import Context, filing, listing
 from daemon.store import Database, actions, files, runs, tests
-from daemon.store.tests import Holder
+from daemon.store.tests import Holder, Stale
 from pipeline.assembly import Act, Booklet, Run, Test, group
 from pipeline.assembly.model import TIES
 from pipeline.pack import Pack
-from pipeline.results import Result, result_of
+from pipeline.results import Result, rescored, result_of
 
 log = logging.getLogger(__name__)
 
 # Per transaction: few enough to keep memory small and the other stages moving.
-BATCH = 32
+BATCH, RESCORING_BATCH = 32, 256
 
 
 class Grouping:
@@ -27,11 +28,19 @@ class Grouping:
 
 
 def regroup(db: Database, booklets: Mapping[str, Booklet]) -> bool:
-    new_runs, stale = runs.ungrouped(db, BATCH), tests.stale(db, BATCH)
-    if not (new_runs or stale):
-        return False
-    derive_again(db, booklets, new_runs, stale)
-    return True
+    new_runs, stale = runs.ungrouped(db, BATCH), tests.stale(db, Stale.RESULT, BATCH)
+    if new_runs or stale:
+        derive_again(db, booklets, new_runs, stale)
+    if unscored := tests.stale(db, Stale.SCORE, RESCORING_BATCH):
+        with db.atomic():
+            for test in sorted(unscored):
+                tests.rescore(db, test.id, partial(_under_key, booklets[test.exam or ""].pack))
+    return bool(new_runs or stale or unscored)
+
+
+def _under_key(pack: Pack, result: Result) -> Result:
+    versions = result["versions"] | {"key": pack.key_version}
+    return rescored(result, pack.exam, pack.key, pack.bands) | {"versions": versions}
 
 
 def derive_again(db: Database, booklets: Mapping[str, Booklet], new_runs: set[int], stale: set[Holder]) -> None:

@@ -99,7 +99,7 @@ def first_tables(db: Database) -> None:
             copy text,
             candidate text,
             status text not null,           -- that of its result, or 'withdrawn'
-            stale integer not null,         -- its result must be derived again
+            stale integer not null,         -- 0, or store.tests.Stale
             file text,                      -- its TIFF, within the data folder
             layout text not null,           -- JSON: the pages of that TIFF
             filed integer not null

@@ -1,7 +1,8 @@
 """Tests and their results. A new revision and its outbox row are written here together, and nowhere else."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
 from daemon.store import Database, events
@@ -10,6 +11,13 @@ from pipeline.results import Result
 
 STATUSES = tuple(map(str, Status))
 WITHDRAWN = "withdrawn"
+
+
+class Stale(IntEnum):
+    """What of a test must be worked out again. Stored."""
+
+    RESULT = 1
+    SCORE = 2
 
 
 class Holder(NamedTuple):
@@ -26,8 +34,29 @@ def _holders(db: Database, clause: str, *values: object) -> set[Holder]:
     return set(map(Holder._make, db.execute(f"select serial, id, exam, copy, candidate from tests {clause}", values)))
 
 
-def stale(db: Database, count: int) -> set[Holder]:
-    return _holders(db, "where stale order by serial limit ?", count)
+def stale(db: Database, kind: Stale, among: int) -> set[Holder]:
+    """Those of this kind among the oldest of any, so that no search runs through all of the other kind."""
+    oldest = "select serial from tests where stale order by serial limit ?"
+    return _holders(db, f"where serial in ({oldest}) and +stale = ?", among, kind)
+
+
+def outdate_all(db: Database, exam: str, kind: Stale) -> None:
+    query = "update tests set stale = ? where exam = ? and status != ? and stale != ?"
+    db.execute(query, [kind, exam, WITHDRAWN, Stale.RESULT])
+
+
+def outdate_doubtful(db: Database, exam: str, fields: Iterable[str]) -> None:
+    """Those with an answer to one of these fields that waits for a person."""
+    doubtful = "select test from answers indexed by answers_waiting where waits and exam = ? and field = ?"
+    query = f"update tests set stale = ? where serial in ({doubtful})"
+    db.conn.executemany(query, [(Stale.RESULT, exam, field) for field in fields])
+
+
+def rescore(db: Database, test: str, change: Callable[[Result], Result]) -> None:
+    old = current(db, test) or {}
+    if (new := change(old)) != old:
+        _add_revision(db, test, new, old["revision"] + 1)
+    db.execute("update tests set stale = 0 where id = ?", [test])
 
 
 def by_id(db: Database, ids: Iterable[str]) -> set[Holder]:
@@ -73,7 +102,11 @@ def save(db: Database, test: str, result: Result, above: int = 0) -> bool:
     old = current(db, test) or {"revision": 0}
     if not above and old == result | {"id": test, "revision": old["revision"]}:
         return False
-    revision = max(old["revision"], above) + 1
+    _add_revision(db, test, result, max(old["revision"], above) + 1)
+    return True
+
+
+def _add_revision(db: Database, test: str, result: Result, revision: int) -> None:
     body = json.dumps(result | {"id": test, "revision": revision}, separators=(",", ":"))
     stored = db.execute(
         "insert into results (test, revision, at, body) values (?, ?, ?, ?)", [test, revision, events.now(), body]
@@ -88,7 +121,6 @@ def save(db: Database, test: str, result: Result, above: int = 0) -> bool:
             copy = excluded.copy, candidate = excluded.candidate, status = excluded.status""",
         [test, stored, stored, revision, *((None, None, None, WITHDRAWN) if result.get("withdrawn") else claims)],
     )
-    return True
 
 
 def withdraw(db: Database, test: str, unpublished: Result | None = None) -> None:

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 from daemon.exhibits import token
-from daemon.store import actions, papers
+from daemon.store import actions, papers, tests
 from daemon.web.status import verdicts
 from pipeline.authoring.packing import zipped
 from pipeline.exhibits.pictures import answer_area
@@ -143,6 +143,23 @@ def test_a_new_key_is_shown_first_then_regrades_and_keeps_reviews(bench, pages):
     assert after["revision"] > before["revision"]
     undo(bench)
     assert unrevised(undo(bench, back=2)) == unrevised([before])
+
+
+def test_a_new_key_leaves_each_test_as_deriving_it_anew_would(bench, pages, tmp_path):
+    def stored():
+        return bench.settle(), bench.db.execute("select * from answers order by test, field").fetchall()
+
+    bench.drop("1.tif", [*pages(A, doubtful=True), *pages(B)])
+    doubts = [name for name, answer in bench.settle()[0]["answers"].items() if answer["review"]]
+    header, *rows = (key := tmp_path / "exam/key.csv").read_text().splitlines()
+    before = stored()
+    key.write_text("\n".join([header, *(row for row in rows if row.split(",")[0] not in doubts)]))
+    bench.start()
+    after = stored()
+    assert all(old != new for old, new in zip((*before[0], before[1]), (*after[0], after[1]), strict=True))
+    with bench.db.atomic():
+        tests.outdate_all(bench.db, "SCI", tests.Stale.RESULT)
+    assert stored() == after
 
 
 def test_a_pack_saved_in_the_editor_is_read_again_with_reviews_and_rules_kept(bench, pages, tmp_path):
