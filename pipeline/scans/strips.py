@@ -43,7 +43,12 @@ def is_plain(page: TiffPage) -> bool:
 
 def copy_of(page: TiffPage, dpi: tuple[float, float] | None = None) -> bytes:
     """Of a plain page. It loses nothing, and takes a twentieth of the time of encoding."""
-    tags = {
+    return one_page(tags_of(page), list(strips(page)), dpi)
+
+
+def tags_of(page: TiffPage) -> Tags:
+    """All that it takes to decode a plain page's strips."""
+    return {
         Tag.ImageWidth: page.imagewidth,
         Tag.ImageLength: page.imagelength,
         Tag.RowsPerStrip: page.rowsperstrip,
@@ -56,7 +61,6 @@ def copy_of(page: TiffPage, dpi: tuple[float, float] | None = None) -> bytes:
         Tag.JPEGTables: page.jpegtables,
         Tag.YCbCrSubSampling: (page.subsampling or (2, 2)) if page.photometric == PHOTOMETRIC.YCBCR else None,
     }
-    return one_page(tags, list(strips(page)), dpi)
 
 
 def one_page(tags: Tags, data: Sequence[bytes], dpi: tuple[float, float] | None) -> bytes:

@@ -1,12 +1,13 @@
-"""TIFF. tifffile checks that the file is whole; Pillow decodes, and tifffile where Pillow cannot."""
+"""TIFF. tifffile checks that the file is whole. imagecodecs decodes plain pages; Pillow, or else tifffile, the rest."""
 
 import logging
 import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
+from math import ceil
 from typing import BinaryIO
 
 import cv2
@@ -19,7 +20,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 from pipeline.errors import ScanError
 from pipeline.limits import MAX_PAGES
 from pipeline.scans.base import Encoding, Grey, Scan, check_pixels, load_in_place, squared, to_grey, upright_dpi
-from pipeline.scans.strips import copy_of, is_plain, orientation, strips
+from pipeline.scans.strips import copy_of, is_plain, one_page, orientation, strips, tags_of
 
 # tifffile gives a white page, and no error, for some files in these codings.
 FAX_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
@@ -27,6 +28,7 @@ FAX_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX
 UNWRITTEN_BYTES = 512
 # A page may be followed by reduced copies of itself; more than this many would be a loop or an attack.
 MAX_IMAGES = 5 * MAX_PAGES
+BAND_ROWS = 256
 
 # What tifffile logs about damage is found, and raised, below.
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)
@@ -94,13 +96,13 @@ class TiffScan(Scan):
         return squared(self._decode_upright(frame, page), _dpi(page))
 
     def _decode_upright(self, frame: int, page: TiffPage) -> Grey:
-        if page.compression == COMPRESSION.CCITTFAX4 and is_plain(page):
-            with suppress(imagecodecs.TiffError):  # Pillow gets past a bad code, which may be in the last line
+        # Pillow gets past more, such as a bad code in the last line.
+        with suppress(RuntimeError, ValueError):  # what imagecodecs raises
+            if is_plain(page) and page.compression == COMPRESSION.CCITTFAX4:
                 return _decode_group_4(page)
-        if page.compression == COMPRESSION.JPEG and page.samplesperpixel == 1:
-            return _decode_with_tifffile(page)  # a third faster than Pillow
-        if _is_plain_colour(page):
-            with suppress(RuntimeError, ValueError):  # what imagecodecs and tifffile raise
+            if is_plain(page) and page.compression == COMPRESSION.JPEG:
+                return _decode_jpeg(page)
+            if is_plain(page) and page.samplesperpixel == 3:
                 return _decode_colour(page)
         try:
             return self._decode_with_pillow(frame, page)
@@ -145,23 +147,26 @@ def _decode_group_4(page: TiffPage) -> Grey:
     return np.subtract(bits, 1, out=bits) if page.photometric == PHOTOMETRIC.MINISWHITE else np.negative(bits, out=bits)
 
 
-def _is_plain_colour(page: TiffPage) -> bool:
-    is_ycbcr_jpeg = (page.compression, page.photometric) == (COMPRESSION.JPEG, PHOTOMETRIC.YCBCR)
-    is_rgb = page.photometric == PHOTOMETRIC.RGB and page.compression != COMPRESSION.OJPEG
-    in_strips = page.axes == "YXS" and not page.is_tiled and orientation(page) == 1
-    return (is_ycbcr_jpeg or is_rgb) and in_strips and (page.samplesperpixel, page.bitspersample) == (3, 8)
+def _decode_jpeg(page: TiffPage) -> Grey:
+    """Only the brightness, and straight into the page."""
+    pixels, coded = np.empty(page.shape[:2], np.uint8), "YCBCR" if page.samplesperpixel == 3 else "GRAY"
+    decode = partial(imagecodecs.jpeg8_decode, tables=page.jpegtables, colorspace=coded, outcolorspace="GRAY")
+    *bands, last_band = np.split(pixels, range(page.rowsperstrip, len(pixels), page.rowsperstrip))
+    *data, last_strip = strips(page)
+    for band, strip in zip(bands, data, strict=True):
+        decode(strip, out=band)
+    last_band[:] = decode(last_strip)[: len(last_band)]  # some scanners code it at full height
+    return np.invert(pixels, out=pixels) if page.photometric == PHOTOMETRIC.MINISWHITE else pixels
 
 
 def _decode_colour(page: TiffPage) -> Grey:
-    """Strip by strip, so that the page is never held in colour. Of a JPEG only the brightness is decoded."""
-    pixels = np.empty(page.shape[:2], np.uint8)
-    for index, (top, strip) in enumerate(zip(range(0, len(pixels), page.rowsperstrip), strips(page), strict=True)):
-        if page.photometric == PHOTOMETRIC.YCBCR:
-            grey = imagecodecs.jpeg8_decode(strip, tables=page.jpegtables, colorspace="YCBCR", outcolorspace="GRAY")
-        else:
-            colour = np.asarray(page.decode(strip, index, jpegtables=page.jpegtables)[0])
-            grey = cv2.cvtColor(colour[0], cv2.COLOR_RGB2GRAY)
-        pixels[top : top + page.rowsperstrip] = grey[: len(pixels) - top]
+    """Band by band, so that the page is never held in colour. libtiff's LZW is twice as quick as tifffile's."""
+    pixels, step = np.empty(page.shape[:2], np.uint8), ceil(BAND_ROWS / page.rowsperstrip) * page.rowsperstrip
+    data = strips(page)
+    for band in np.split(pixels, range(step, len(pixels), step)):
+        tags = {**tags_of(page), ExifTags.Base.ImageLength: len(band)}
+        colour = imagecodecs.tiff_decode(one_page(tags, list(islice(data, step // page.rowsperstrip)), None))
+        band[:] = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
     return pixels
 
 
