@@ -27,7 +27,7 @@ ADAM_RATE = 0.002
 # Muon's rate is this over the root of the number of steps, so that a run of any length wanders as far.
 MUON_REACH = 0.76
 # The share of the learning rates at which a fitted model goes on.
-GENTLER = 0.65
+GENTLER = 0.25
 WARM_UP = 8000
 LONGEST_GRADIENT = 5.0
 # Examples are made, shuffled and learnt in rounds of this many, with a checkpoint after each.

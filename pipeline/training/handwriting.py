@@ -19,6 +19,11 @@ HEIGHT_PX = 64
 HELD_OUT_EVERY = 12
 # Characters of unknown writers are dealt into this many made-up groups.
 UNKNOWN_GROUPS = 24
+GRAIN_PX = 0.7
+# Ink is darker than the first share of the darkest pixel, and a stroke than the second share of the usual ink.
+FAINTEST_INK, FAINTEST_STROKE = 0.15, 0.5
+# A crumb with less than this share of a character's ink would be redrawn as large as a decimal point.
+CRUMB = 0.025
 
 
 @dataclass(frozen=True)
@@ -74,9 +79,18 @@ def load(folder: Path, characters: str) -> tuple[list[Collection], list[Collecti
 def _trace(image: Image, text: str) -> Specimen:
     scale = HEIGHT_PX / len(image) * (1.3 if len(image) < HEIGHT_PX else 1)
     large = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-    mask = large > 0.42 * large.max()
+    mask = _strokes(cv2.GaussianBlur(large, (0, 0), GRAIN_PX))
     body, spine = (np.argwhere(part)[:, ::-1] for part in (mask, skeletonize(mask)))  # type: ignore[no-untyped-call]
     corner = body.min(axis=0)
     return Specimen(
         text, (spine - corner).astype(np.int16), (body - corner).astype(np.int16), int(np.ptp(body[:, 1])) + 1
     )
+
+
+def _strokes(image: Image) -> Image:
+    """Judged by the usual ink, since a level set by the darkest breaks up a thin or pencilled stroke."""
+    mask = image > FAINTEST_STROKE * np.median(image[image > FAINTEST_INK * image.max()])
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    sizes = stats[:, cv2.CC_STAT_AREA]
+    strokes: Image = mask & (sizes >= CRUMB * sizes[1:].max())[np.asarray(labels, int)]
+    return strokes
