@@ -46,7 +46,7 @@ class PictureScan(Scan):
     def _decode(self, frame: int) -> Grey:
         image = self._open()
         image.draft("L", None)  # a JPEG's colour is then never decoded
-        if image.mode == "L" and self._orientation == 1 and not image.has_transparency_data:
+        if image.mode in ("1", "L") and self._orientation == 1 and not image.has_transparency_data:
             return squared(load_in_place(image), self._encoding.dpi)
         ImageOps.exif_transpose(image, in_place=True)
         return squared(to_grey(image), self._encoding.dpi)
