@@ -3,9 +3,10 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import pypdfium2
@@ -58,7 +59,7 @@ def _blank_page(pack: Pack, page: int) -> tuple[bytes, int]:
     raise IndexError(page)
 
 
-def _within(box: Box, words: Iterator[Word]) -> list[Word]:
+def _within(box: Box, words: Iterable[Word]) -> list[Word]:
     return [word for word in words if box.holds(word.box.centre)]
 
 
@@ -79,7 +80,9 @@ def _level(one: Box, other: Box) -> bool:
     return min(one.y + one.height, other.y + other.height) - max(one.y, other.y) > min(one.height, other.height) / 2
 
 
-def _text_layer(content: bytes, frame: int, size: tuple[float, float]) -> Iterator[Word]:
+@lru_cache(maxsize=1)
+def _text_layer(content: bytes, frame: int, size: tuple[float, float]) -> list[Word]:
+    words = []
     with closing(pypdfium2.PdfDocument(content)) as document:
         page = document[frame]
         layer, fineness = page.get_textpage(), 100
@@ -91,7 +94,8 @@ def _text_layer(content: bytes, frame: int, size: tuple[float, float]) -> Iterat
             x, y = zip(*(converter.to_bitmap(*edge[at : at + 2]) for edge in edges for at in (0, 2)), strict=True)
             if max(x) > min(x) and max(y) > min(y):
                 box = (min(x), min(y), max(x) - min(x), max(y) - min(y))
-                yield Word(match[0], Box(*(value / fineness for value in box)))
+                words.append(Word(match[0], Box(*(value / fineness for value in box))))
+    return words
 
 
 def _recognised(content: bytes, frame: int, size: tuple[float, float], box: Box, language: str) -> Iterator[Word]:
