@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ except ImportError:  # the same runtime under its earlier name
 FOLDER = Path(__file__).parent
 # Views are padded to a multiple of this width, so that few shapes need an interpreter of their own.
 WIDTH_STEP = 32
+# Each takes up to 1.5 MB, and a worker would otherwise collect one for every width that it ever met.
+INTERPRETERS = 12
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def version() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
-@cache
+@lru_cache(maxsize=INTERPRETERS)
 def _interpreter(file: Path, shape: tuple[int, ...]) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     interpreter = Interpreter(model_path=str(file), num_threads=1)
     interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], (1, *shape))
