@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from daemon.cluster import Cluster
-from daemon.finding import File, find_files
+from daemon.finding import File, explain_parted, find_files
 from daemon.forms.cache import prepared, user_cache
 from daemon.reading import FrameReader, booklets_of, jobs, start_workers, unreadable_file
 from daemon.workers import WorkerLostError, Workers
@@ -40,7 +40,9 @@ def grade(
             files, sizes, executor, executor.width if isinstance(executor, Cluster) else workers, progress
         )
     runs = [run for stack in _stacks(files, sizes, pages) for run in cut(stack, booklets)]
-    for test in group(runs, booklets):
+    tests = group(runs, booklets)
+    explain_parted(files, tests)
+    for test in tests:
         yield result_of(test, None if test.exam is None else booklets[test.exam].pack)
 
 
@@ -83,7 +85,7 @@ def _stacks(files: Sequence[File], sizes: Sequence[int | str], pages: dict[int, 
     """No test runs on across an unreadable file, which may hold its end and the start of the next."""
     stack: list[Page] = []
     for scan, (file, size) in enumerate(zip(files, sizes, strict=True)):
-        if isinstance(size, str) or file.folder != files[scan - 1].folder:
+        if isinstance(size, str) or file.is_unordered or file.folder != files[scan - 1].folder:
             yield stack
             stack = []
         if isinstance(size, str):

@@ -1,4 +1,4 @@
-"""What a file's name says: whether it is a scan, and where it comes in order."""
+"""What a file's name says: whether it is a scan, and how it is sorted and shown."""
 
 import os
 import re
@@ -36,11 +36,6 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
     """Sorts 2 before 10, and scan.tif before scan_2.tif."""
     parts = _NUMBER.split(PurePath(name).stem.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
-
-
-def family(name: str) -> str:
-    """What the names that one counter gives have in common."""
-    return _NUMBER.sub("0", PurePath(name).stem.casefold())
 
 
 def printable(path: str | PurePath) -> str:

@@ -2,19 +2,28 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from itertools import compress, islice, pairwise
 from pathlib import PurePath
 
 from daemon.folder import scan_name
 from daemon.intake.copying import Copy
 from daemon.intake.watcher import Signature
-from daemon.names import family, natural_key, printable
+from daemon.names import printable
+from daemon.order import NO_ORDER, by_name, family, leaps
 from daemon.reading import unreadable_file
 from daemon.store import Database, events, files, pages, scans
 from daemon.store.scans import ScanRow, State
 from pipeline.scans.base import DIGEST_BYTES
 
 EMPTY_SHA256 = hashlib.sha256().hexdigest()
+# A scanner takes longer than this over a page. Files that come faster are being copied, in any order.
+FASTEST_SCAN_SECONDS = 0.2
+# A file that is dated this much before it came is a copy that kept its time, and the one before it may be yet to come.
+BACKDATED_SECONDS = 10
+# So many random names come in the order of the alphabet once in 40,320 times, unless they are being copied.
+ALPHABETICAL_FILES = 8
 
 
 def stream_of(path: str) -> str:
@@ -22,34 +31,59 @@ def stream_of(path: str) -> str:
 
 
 def in_order(found: Mapping[str, Signature]) -> list[str]:
-    """Orders files that were found together. Names from one counter go by number, since copying scrambles times."""
-    began: dict[tuple[str, str], int] = {}
-    keys = {path: (stream_of(path), family(path)) for path in found}
-    for path, key in keys.items():
-        began[key] = min(began.get(key, found[path].modified_ns), found[path].modified_ns)
-    return sorted(found, key=lambda path: (began[keys[path]], keys[path][0], natural_key(path)))
+    """Orders files that were found together. Times count only where names say nothing, since copying scrambles them."""
+    families = defaultdict(list)
+    for path in by_name(found):
+        families[stream_of(path), family(path)].append(path)
+    series: list[list[str]] = []
+    for paths in families.values():
+        for path, is_first in zip(paths, [True, *leaps(paths)], strict=True):
+            if is_first:
+                series.append([])
+            series[-1].append(path)
+    series.sort(key=lambda paths: min(found[path].modified_ns for path in paths))
+    return [path for paths in series for path in paths]
 
 
 def enter(db: Database, path: str, signature: Signature, pause: float | None, run_on_seconds: float) -> int:
     """Gives a file its place. `pause` is how long its stream had been still, if the box was there to see."""
     stream, name, modified = stream_of(path), printable(path), signature.modified_ns / 1e9
-    last = next(scans.backwards(db, stream), None)
+    latest = list(islice(scans.backwards(db, stream), ALPHABETICAL_FILES))
+    last = latest[0] if latest else None
     follows = last is not None and (abs(modified - last.modified) if pause is None else pause) <= run_on_seconds
     place = last.place + 1 if last else 1
-    if follows and (overtaker := _first_to_overtake(db, stream, name)):
+    is_counted = follows and not leaps([name, *(row.name for row in latest)])[0]
+    if is_counted and (overtaker := _first_to_overtake(db, stream, name)):
         place, follows = overtaker.place, overtaker.follows
         scans.update(db, overtaker.id, follows=True, uncut=0)
     location = {"path": os.fsencode(path), "inode": str(signature.inode)}
-    return scans.insert(db, stream, place, follows=follows, name=name, modified=modified, **location)
+    scan = scans.insert(db, stream, place, follows=follows, name=name, modified=modified, **location)
+    is_copy = pause is not None and signature.changed_ns / 1e9 - modified > BACKDATED_SECONDS
+    _part_unordered(db, scans.between(db, stream, place + 1 - ALPHABETICAL_FILES, place + 1), is_copy)
+    return scan
+
+
+def _part_unordered(db: Database, latest: Sequence[ScanRow], is_copy: bool) -> None:
+    """Random names leave the order to the files' times. Unless a scanner gave those, no test runs on between them."""
+    names = [row.name for row in latest]
+    steps = list(compress(pairwise(latest), leaps(names)))
+    is_hasty = any(after.modified - before.modified < FASTEST_SCAN_SECONDS for before, after in steps)
+    is_alphabetical = len(steps) == ALPHABETICAL_FILES - 1 and names == sorted(names)
+    if (is_copy or is_hasty or is_alphabetical) and (joined := [after for _, after in steps if after.follows]):
+        for row in joined:
+            scans.update(db, row.id, follows=False, uncut=0)
+        if len(joined) == len(steps):
+            advice = "If booklets have come apart, have the scanner number its files."
+            events.note(db, "no-order", f"{NO_ORDER.format(joined[0].name)} {advice}")
 
 
 def _first_to_overtake(db: Database, stream: str, name: str) -> ScanRow | None:
     """A folder that is copied slowly, by the alphabet, brings 10 and 11 before 2."""
-    overtaker, own_family, own_key = None, family(name), natural_key(name)
+    overtaker = None
     for row in scans.backwards(db, stream):
         if row.name == name:
             return None  # the counter has started again
-        if family(row.name) != own_family or natural_key(row.name) < own_key:
+        if family(row.name) != family(name) or by_name([row.name, name])[0] != name:
             break
         overtaker = row
         if not row.follows:

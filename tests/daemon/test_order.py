@@ -1,0 +1,138 @@
+"""With a file for each page and no serials, the order of the files decides whose each page is."""
+
+import json
+import os
+import random
+import uuid
+from datetime import datetime, timedelta
+
+import pytest
+
+from daemon.order import by_name, leaps
+from daemon.trials.stacks import tiff
+from tests.daemon.bench import outline, whole
+from tests.daemon.test_commands import run
+
+# Taken for counters, these put A's first two pages before B's last two.
+TWELVE_HOURS = ["11.59.58 AM", "11.59.59 AM", "12.00.01 PM", "12.00.02 PM", "12.59.58 PM", "12.59.59 PM"]
+TWELVE_HOURS += ["1.00.01 PM", "1.00.02 PM"]
+RANDOM = ["10731", "23904", "71288", "80417", "92650", "98013", "35126", "46879"]
+UUIDS = sorted(str(uuid.UUID(int=random.Random(seed).getrandbits(128))) for seed in range(8))
+UUIDS = [UUIDS[index] for index in (0, 1, 4, 5, 6, 7, 2, 3)]
+
+
+def write(folder, names, pages, seconds_apart=0.0):
+    paths = [folder / f"Scan {name}.tif" for name in names]
+    for index, (path, page) in enumerate(zip(paths, pages, strict=True)):
+        path.write_bytes(tiff([page]))
+        os.utime(path, (1e9 + index * seconds_apart,) * 2)
+    return paths
+
+
+def graded(exam, *paths):
+    outcome = run("grade", "--exam", exam, "--jsonl", "--workers", 1, *paths)
+    return [json.loads(line) for line in outcome.stdout.splitlines()]
+
+
+def assert_nobody_has_anothers_pages(results, paths):
+    owner = {path.name: index // 4 for index, path in enumerate(paths)}
+    assert sum(len(result["pages"]) for result in results) == len(paths)
+    assert all(len({owner[page["file"]] for page in result["pages"]}) == 1 for result in results)
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        "Scan %Y-%m-%d at %-I.%M.%S\N{NARROW NO-BREAK SPACE}%p",
+        "%m-%d-%Y %I_%M_%S %P",
+        "%Y-%m-%d-%I-%M-%S-%p",
+        "%-d.%-m.%Y. %H.%M.%S",
+        "Untitled_%m%d%Y_%I%M%S%p",
+        "DOC%d%m%Y%H%M%S",
+        "img%Y%m%d_%H%M%S20",
+        "%Y%m%d%H%M%S123_0001",
+        "SKM_C368%y%m%d%H%M%S",
+        "%s",
+        "%Y%m%d_%H%M%S_{random}",
+    ],
+)
+@pytest.mark.parametrize("start", ["2027-01-31 23:58", "2026-12-31 23:58", "2027-02-01 11:58", "2027-02-01 12:58"])
+def test_times_in_names_are_not_ordered_as_a_counter(style, start):
+    moments = [datetime.fromisoformat(start) + timedelta(seconds=7 * step) for step in range(40)]
+    noise = random.Random(0)
+    names = [f"{moment.strftime(style).format(random=noise.randbytes(3).hex())}.jpg" for moment in moments]
+    assert by_name(sorted(names)) == names
+    assert sum(leaps(names)) <= start.endswith("23:58")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "2 10 100 1000",
+        "p98 p99 p100 p1000 p1001",
+        "scan scan_2 scan(3)",
+        "a b c",
+        "first_half other_half",
+        "001_recto 001_verso 002_recto",
+        "SCN_0999 SCN_1000 SCN_1002",
+        "BRW3C2AF4A1B2C3_004123 BRW3C2AF4A1B2C3_004124",
+        "doc00012320270104152233 doc00012420270104152241",
+    ],
+)
+def test_ordinary_names_do_not_leap(names):
+    assert not any(leaps([f"{name}.tif" for name in names.split()]))
+
+
+@pytest.mark.parametrize("symbols", ["0123456789", "0123456789abcdef", "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGH"])
+@pytest.mark.parametrize("length", [6, 8, 32])
+def test_random_names_leap_even_where_two_are_close(symbols, length):
+    rng = random.Random(1)
+    assert all(leaps(by_name({f"scan_{''.join(rng.choices(symbols, k=length))}.jpg" for _ in range(300)})))
+
+
+def test_twelve_hour_times_do_not_swap_two_peoples_pages(bench, sample_exam, a, b):
+    write(bench.inbox, TWELVE_HOURS, a.pages + b.pages)
+    assert outline(bench.start().settle()) == whole(a, b)
+    assert outline(graded(sample_exam, bench.inbox)) == whole(a, b)
+
+
+@pytest.mark.parametrize("names", [TWELVE_HOURS, RANDOM, UUIDS], ids=["twelve hours", "numbers", "uuids"])
+def test_pages_that_come_one_by_one_keep_their_order_whatever_their_names(bench, a, b, names):
+    bench.start()
+    for name, page in zip(names, a.pages + b.pages, strict=True):
+        bench.drop(f"Scan {name}.tif", [page])
+        bench.settle(), bench.turn_for(0.2)
+    assert outline(bench.results) == whole(a, b)
+
+
+@pytest.mark.parametrize("names", [RANDOM, UUIDS], ids=["numbers", "uuids"])
+def test_a_backlog_with_random_names_goes_by_its_times(bench, a, b, names):
+    write(bench.inbox, names, a.pages + b.pages, seconds_apart=2)
+    assert outline(bench.start().settle()) == whole(a, b)
+
+
+@pytest.mark.parametrize("copied", ["at once", "slowly, by the alphabet", "with its times, while the box looks on"])
+def test_random_names_in_a_copied_folder_do_not_swap_two_peoples_pages(bench, a, b, tmp_path, copied):
+    paths = write(tmp_path, RANDOM, a.pages + b.pages, seconds_apart=2)
+    if "looks on" in copied:
+        bench.start()
+    for index, path in enumerate(sorted(paths)):
+        if "looks on" not in copied:
+            os.utime(path, (1e9 + index * ("slowly" in copied),) * 2)
+        path.rename(bench.inbox / path.name)
+        if "looks on" in copied:
+            bench.settle()
+    assert_nobody_has_anothers_pages(bench.start().settle(), paths)
+    assert bench.events == ["no-order"]
+
+
+def test_grade_does_not_swap_pages_that_have_random_names(tmp_path, sample_exam, a, b, caplog):
+    paths = write(tmp_path, RANDOM, a.pages + b.pages)
+    assert (outline(graded(sample_exam, *paths)), caplog.text) == (whole(a, b), "")
+    assert_nobody_has_anothers_pages(graded(sample_exam, tmp_path), paths)
+    assert "do not tell their order" in caplog.text
+
+
+def test_grade_does_not_swap_pages_that_a_shell_has_put_10_before_2(tmp_path, sample_exam, a, b, booklet):
+    paths = write(tmp_path, range(1, 13), a.pages + b.pages + booklet(3).pages)
+    assert_nobody_has_anothers_pages(graded(sample_exam, *sorted(paths)), paths)
