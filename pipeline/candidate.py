@@ -1,10 +1,11 @@
 """Who wrote a test. A wrong id is the worst error there is, so any doubt leaves it to a person."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
-from pipeline.exam import ChoiceField
+from pipeline.exam import Candidate, ChoiceField
 from pipeline.pack import Pack
 from pipeline.readers.handwriting import UNCLEAR
 from pipeline.records import Reading
@@ -27,13 +28,14 @@ def identify(pack: Pack, sticker: Reading | None, readings: Mapping[str, Reading
     elif any(name not in readings for name in source.fields):
         reading = Reading(None, 0.0, "The page with the candidate's id is missing.")
     else:
-        reading = _from_fields(pack, source.fields, readings)
+        reading = _from_fields(pack, source, readings)
     if not reading.review and source.pattern and not source.pattern.fullmatch(str(reading.value)):
         return replace(reading, reason="The candidate's id does not have the form that the exam sets.")
     return reading
 
 
-def _from_fields(pack: Pack, names: Sequence[str], readings: Mapping[str, Reading]) -> Reading:
+def _from_fields(pack: Pack, source: Candidate, readings: Mapping[str, Reading]) -> Reading:
+    names = source.fields
     parts = [readings[name] for name in names]
     texts = ["".join(part.value or "") for part in parts]
     whole = Reading("".join(texts), math.prod(part.confidence for part in parts))
@@ -51,11 +53,21 @@ def _from_fields(pack: Pack, names: Sequence[str], readings: Mapping[str, Readin
         return replace(whole, reason="The candidate's id is not filled in.")
     if len(filled) <= filled[-1] - filled[0]:
         return replace(whole, reason="The candidate's id has a gap in it.")
+    if len(filled) < len(texts) and not _may_be_short(texts, pack.roster, source):
+        return replace(whole, reason="The candidate's id leaves a place empty, so it may be a part of a longer one.")
     # A roster can rule out the listed rivals, but not the rest, such as a digit that may be written over.
     explained = (part.confidence + sum(chance for _, chance in part.rivals if pack.roster) for part in written)
     if math.prod(explained) < SURE_ALONE:
         return replace(whole, reason="The handwritten id is not clear enough to rely on.")
     return _checked_on_roster(whole, parts, texts, pack.roster) if pack.roster else whole
+
+
+def _may_be_short(texts: Sequence[str], roster: Set[str] | None, source: Candidate) -> bool:
+    """A roster or a pattern is then checked as for any id."""
+    if not roster:
+        return source.pattern is not None
+    fuller = re.compile("".join(re.escape(text) or ".?" for text in texts))
+    return sum(fuller.fullmatch(entry) is not None for entry in roster) <= 1
 
 
 def _checked_on_roster(whole: Reading, parts: Sequence[Reading], texts: Sequence[str], roster: Set[str]) -> Reading:

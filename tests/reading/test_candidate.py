@@ -71,7 +71,7 @@ def bubbled(sheet_form):
 
 @pytest.mark.parametrize(
     ("parts", "expected"),
-    [("A B C", "ABC"), ("A B -", "AB"), ("A - C", None), ("- - -", None), ("A B? C", None)],
+    [("A B C", "ABC"), ("A - C", None), ("- - -", None), ("A B? C", None)],
 )
 def test_a_bubbled_id_has_no_gap_and_no_doubt(bubbled, parts, expected):
     readings = {
@@ -80,6 +80,17 @@ def test_a_bubbled_id_has_no_gap_and_no_doubt(bubbled, parts, expected):
     }
     found = identify(bubbled, None, readings)
     assert (None if found.review else found.value) == expected
+
+
+@pytest.mark.parametrize("parts", [("A", "B", ""), ("", "A", "B")])
+def test_an_id_with_an_empty_end_is_not_taken_for_a_shorter_one_unless_the_exam_has_such(bubbled, parts):
+    readings = {f"q{index}": Reading(tuple(part), 1) for index, part in enumerate(parts, 1)}
+    source = bubbled.exam.candidate.model_copy(update={"pattern": re.compile("[A-D]{2,3}")})
+    patterned = replace(bubbled, exam=bubbled.exam.model_copy(update={"candidate": source}))
+    assert identify(bubbled, None, readings).review
+    for pack in (patterned, replace(bubbled, roster={"AB", "CCC"})):
+        assert identify(pack, None, readings).reason is None
+    assert identify(replace(bubbled, roster={"AB", "ABC", "CAB"}), None, readings).review
 
 
 @pytest.fixture(scope="module")
