@@ -44,9 +44,9 @@ def result_of(test: Test, pack: Pack | None) -> Result:
         result["candidate_override"] = {"machine_value": test.read_candidate, **_signature(test.typed_candidate)}
     if test.accepted_missing:
         result["accepted_missing"] = _signature(test.accepted_missing)
-    for name in marked_too_high(result, pack.exam, pack.key) if pack and pack.key else ():
-        result["answers"][name] |= {"review": True, "reason": MARKED_TOO_HIGH}
     result["final"] = not (needs_repair(result) or any(map(waits, result["answers"].values())))
+    if pack and pack.key:
+        flag_overmarked(result, pack.exam, pack.key)
     return rescored(result, pack.exam, pack.key, pack.bands) if pack else result
 
 
@@ -65,9 +65,10 @@ def points_of(result: Result, exam: Exam, key: Key) -> dict[str, Decimal]:
     return earned(key, exam, *_given(result))
 
 
-def marked_too_high(result: Result, exam: Exam, key: Key) -> list[str]:
-    marks = _marks(result)
-    return overmarked(key, exam, marks) if marks else []
+def flag_overmarked(result: Result, exam: Exam, key: Key) -> None:
+    for name in overmarked(key, exam, _marks(result)):
+        result["answers"][name] |= {"review": True, "reason": MARKED_TOO_HIGH}
+        result["final"] = False
 
 
 def needs_repair(result: Result) -> bool:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
@@ -74,7 +74,7 @@ def earned(
         if not entry.counts:
             points[name] = entry.points if entry.rule is Rule.FREE else ZERO
         elif isinstance(field, EssayField):
-            points[name] = min(points.get(name, ZERO), entry.points)
+            points.setdefault(name, ZERO)
         else:
             points[name] = _points(entry, field, values.get(name))
     for question in {exam.field_by_id[name].question_id for name, entry in key.items() if entry.rule is Rule.TOGETHER}:
@@ -85,27 +85,31 @@ def earned(
     return points
 
 
-def overmarked(key: Key, exam: Exam, marks: Mapping[str, float]) -> list[str]:
+def overmarked(key: Key, exam: Exam, marks: Mapping[str, float]) -> Iterator[str]:
     """The marked fields of essays that were awarded more than the key allows, as can happen before there is a key."""
-    shares = _shared_out(key, exam, marks)
-    over = (name for name, share in shares.items() if name in key and key[name].counts and share > key[name].points)
-    questions = {exam.field_by_id[name].question_id for name in over}
-    return [field.id for field in exam.fields if field.question_id in questions and field.id in marks]
+    for parts, rows, awarded in _essays(key, exam, marks):
+        if key[rows[-1]].counts and awarded > sum(key[name].points for name in rows):
+            yield from (name for name in parts if name in marks)
 
 
 def _shared_out(key: Key, exam: Exam, marks: Mapping[str, float]) -> dict[str, Decimal]:
-    """An essay is marked as one. Each of its rows in the key takes what it is worth, and the last takes the rest."""
+    """Each of an essay's rows in the key takes what it is worth, for as long as the points last."""
     shares = {name: Decimal(str(mark)) for name, mark in marks.items()}
+    for parts, rows, left in _essays(key, exam, marks):
+        shares |= {name: ZERO for name in parts if name in shares}
+        for name in rows:
+            shares[name] = min(left, key[name].points)
+            left -= shares[name]
+    return shares
+
+
+def _essays(key: Key, exam: Exam, marks: Mapping[str, float]) -> Iterator[tuple[list[str], list[str], Decimal]]:
+    """An essay is marked as one. For each that the key has: its fields, those in the key, and what it was awarded."""
     essays = (field for name in marks if isinstance(field := exam.field_by_id.get(name), EssayField))
     for essay in {essay.question_id: essay for essay in essays}.values():
         parts = [part.id for part in exam.parts_of(essay)]
         if rows := [name for name in parts if name in key]:
-            left = sum((shares.get(name, ZERO) for name in parts), ZERO)
-            shares |= {name: ZERO for name in parts if name in shares}
-            for name in rows:
-                shares[name] = left if name == rows[-1] else min(left, key[name].points)
-                left -= shares[name]
-    return shares
+            yield parts, rows, sum((Decimal(str(marks.get(name, 0))) for name in parts), ZERO)
 
 
 def _points(entry: KeyEntry, field: Field, value: Value) -> Decimal:

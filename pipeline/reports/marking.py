@@ -12,7 +12,7 @@ from pipeline.pack.grades import Band, grade_of, parse_bands
 from pipeline.pack.key import SCORE_DIGITS, ZERO, Key, Rule, earned, most_points, parse_key
 from pipeline.pack.roster import Entrant, parse_roster
 from pipeline.records import Value
-from pipeline.results import MARKED_TOO_HIGH, Result, marked_too_high, needs_repair, points_of, waits
+from pipeline.results import MARKED_TOO_HIGH, Result, flag_overmarked, needs_repair, points_of, waits
 
 RUBRIC_FILES = ("exam.json", "key.csv", "grades.csv", "roster.csv")
 OTHER_FORM = {
@@ -20,9 +20,8 @@ OTHER_FORM = {
     "severity": "warning",
     "message": "It was read with other fields than this exam's, so its score may be wrong.",
 }
-ABOVE_KEY = {"code": "above-key", "severity": "warning", "message": MARKED_TOO_HIGH}
 # The faults for which a test waits although its box is done with it.
-HELD_BACK = ("other-form", "above-key", "duplicate-in-fleet", "restored-box")
+HELD_BACK = ("other-form", "duplicate-in-fleet", "restored-box")
 
 
 class Marked(NamedTuple):
@@ -61,8 +60,8 @@ class Rubric:
             hold_back(result, OTHER_FORM)
         if self.key is None:
             return Marked(result, {})
-        if result["final"] and marked_too_high(result, self.exam, self.key):
-            hold_back(result, ABOVE_KEY)
+        if self._essays:
+            flag_overmarked(result, self.exam, self.key)
         points = self._points(result, self.exam)
         total = round(sum(points.values(), ZERO), SCORE_DIGITS)
         result["score"] = float(total)
@@ -89,11 +88,16 @@ class Rubric:
         assert self.exam
         key, fields = self.key or {}, self.exam.fields
         linked = {f.question_id for f in fields if f.id in key and key[f.id].rule is Rule.TOGETHER}
-        joint = {f.id for f in fields if isinstance(f, EssayField) or f.question_id in linked}
+        joint = self._essays | {f.id for f in fields if f.question_id in linked}
         return (
             {name: ({name: entry}, {}) for name, entry in key.items() if name not in joint},
             {name: entry for name, entry in key.items() if name in joint} if joint else None,
         )
+
+    @cached_property
+    def _essays(self) -> set[str]:
+        assert self.exam
+        return {f.id for f in self.exam.fields if isinstance(f, EssayField)}
 
     @cached_property
     def _most(self) -> Decimal:
@@ -109,10 +113,12 @@ def waits_for(result: Result) -> str:
     if result["final"]:
         return ""
     open_answers = [answer for answer in result["answers"].values() if waits(answer)]
+    reasons = {answer.get("reason") for answer in open_answers if answer["review"]}
     causes = {
         "repair": needs_repair(result),
-        "review": any(answer["review"] for answer in open_answers),
+        "review": bool(reasons - {MARKED_TOO_HIGH}),
         "marking": any(not answer["review"] for answer in open_answers),
+        "above-key": MARKED_TOO_HIGH in reasons,
     }
     faults = [fault["code"] for fault in result.get("faults", ()) if fault["code"] in HELD_BACK]
     return " ".join([cause for cause, holds in causes.items() if holds] + faults) or "a person"
