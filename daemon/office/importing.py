@@ -93,17 +93,20 @@ def _take(db: Database, source: Database, manifest: ArchiveManifest, name: str) 
         log.warning("The last archive of %s came from another installation. Check that the name is one box's.", device)
     row = manifest.model_dump(include={"device", "installation", "exam", "made"})
     row |= {"name": name, "at": events.now(), "tests": len(holding.tests), "code": holdings.code(source, holding)}
-    _take_results(db, source, holding, device, db.table("archives").insert(row).last_rowid or 0)
-    if manifest.made > boxes.last_seen(db, device) and all(manifest.made >= row["made"] for row in earlier):
+    is_latest = manifest.made > boxes.last_seen(db, device) and all(manifest.made >= row["made"] for row in earlier)
+    _take_results(db, source, holding, device, db.table("archives").insert(row).last_rowid or 0, is_latest)
+    if is_latest:
         _take_word(db, manifest)
 
 
-def _take_results(db: Database, source: Database, holding: Holding, device: str, archive: int) -> None:
+def _take_results(db: Database, source: Database, holding: Holding, device: str, archive: int, is_latest: bool) -> None:
     for (test,) in source.execute("select distinct test from results").fetchall():
         revisions = source.execute("select id, body from results where test = ? order by revision", [test]).fetchall()
         for number, body in revisions:
             lineage, payload = outbox.lineage(source, test, number), body.encode()
-            receiving.receive(db, receiving.Arrival(device, payload, RESULT.validate_json(payload), lineage))
+            receiving.receive(db, arrival := receiving.Arrival(device, payload, RESULT.validate_json(payload), lineage))
+        if is_latest:
+            receiving.take_over(db, arrival)
         if test in holding.tests:
             archives.note_test(db, archive, device, test, seal_of(payload))
 

@@ -38,6 +38,13 @@ def receive(db: Database, arrival: Arrival) -> bytes | None:
     return None if seal == held.seal else tests.body(db, held.current)
 
 
+def take_over(db: Database, arrival: Arrival) -> None:
+    """Settles a fork for a box that cannot be asked: its latest word becomes current, and what it lost is shown."""
+    held = tests.get(db, arrival.device, arrival.result.id)
+    if held and held.conflict == FORKED:
+        tests.put(db, held, _succeeding(db, held, arrival, seal_of(arrival.payload)))
+
+
 def _is_fork(db: Database, held: Held, arrival: Arrival, seal: str) -> bool:
     """Rather than an old revision that has come late, or again."""
     query = "select id, revision, seal, lineage, body from revisions where device = ? and test = ?"

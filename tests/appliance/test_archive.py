@@ -239,3 +239,25 @@ def test_a_box_that_is_online_is_told_and_agrees_with_the_office_after_a_purge(b
     assert "<svg" in purged and "has changed since" not in purged and "no archive of it" in later
     assert "Only at the office" not in admin.get("/box?name=room-12").text
     assert admin.get("/tests/2/appeal.pdf").status_code == 404
+
+
+def test_a_restored_box_with_no_network_still_delivers_what_is_done_on_it(site, folder, tmp_path):
+    def correct(field, value):
+        settle(site.admin, item(site.admin, site.results[0], field), value), site.settle()
+        hand_in(folder, file := archive(site, tmp_path))
+        return file
+
+    gradebox("backup", "--data", site.data, tmp_path / "backup.zip")
+    before_the_restore = correct("q1", ["A", "D"])
+    site.stop()
+    gradebox("restore", "--data", site.data, "--replace", tmp_path / "backup.zip")
+    site.start().settle()
+    correct("q2", [])
+    hand_in(folder, before_the_restore)
+    first = held(folder)[0]
+    assert (first["answers"]["q2"]["value"], first["final"]) == ([], False)
+    assert first["faults"][-1]["message"].startswith("The box's restore has lost the decision on q1.")
+
+    correct("q1", ["A", "D"])
+    assert held(folder)[0] == site.results[0] | {"device": "room-12"}
+    assert "all held" in gradebox("fleet", "status", "--data", folder.root)
