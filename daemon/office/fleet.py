@@ -171,11 +171,12 @@ def fleet(db: Database) -> Fleet:
             box.exams.add(exam)
             exams.setdefault(exam, ExamView(exam)).tallies[status] += tests
     standings = candidates.totals(db)
+    spelling = {candidates.folded(box.centre): box.centre for box in boxes.values()}
     for exam in exams.values():
         exam.standings, exam.centres = standings.get(exam.id, {}), defaultdict(list)
         for box in boxes.values():
             if box.contact != "revoked" and (exam.id in box.exams or (box.status and exam.id in box.status.exams)):
-                exam.centres[box.centre or box.device].append(box)
+                exam.centres[spelling[candidates.folded(box.centre)] or box.device].append(box)
     overrides = """
         select device, by, sum(count * (kind = 'answer')) as answers, sum(count * (kind = 'id')) as ids,
             sum(count * (kind = 'typed')) as typed

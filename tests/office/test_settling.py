@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,6 +75,18 @@ def test_the_roster_says_who_is_missing_and_who_is_unexpected(folder, sample_exa
         found = {kind: [row["candidate"] for row in candidates.standing(db, "DEMO", kind)] for kind in kinds}
     assert found == {"found": ["01"], "missing": ["02"], "absent": ["03"], "elsewhere": ["04"], "unlisted": ["09"]}
     assert "1 missing, 3 unexpected" in gradebox("fleet", "status", "--data", folder.root, code=1)
+
+
+@pytest.mark.parametrize(("listed", "typed"), [("Чачак", "ЧАЧАК"), ("Niš 2", "NIS\N{COMBINING CARON}  2 ")])
+def test_a_centre_in_other_capitals_is_not_another_centre(folder, listed, typed):
+    for device, centre in [("a", listed), ("b", typed)]:
+        deliver(folder, device, result(candidate=device))
+        with folder.change() as db:
+            boxes.set_centre(db, device, centre)
+    with folder.change() as db:
+        candidates.set_roster(db, "X", [("a", listed, False), ("b", listed, False)])
+    (exam,) = overview(folder).exams
+    assert (exam.standings, len(exam.centres)) == ({"found": 2}, 1)
 
 
 def test_a_centre_has_closed_when_all_its_boxes_have(folder):

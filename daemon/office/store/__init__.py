@@ -12,6 +12,7 @@ from pathlib import Path
 
 from daemon import disk
 from daemon.folder import LOCK, DataFolder
+from daemon.office.store.candidates import folded
 from daemon.office.store.schema import SCHEMA
 from daemon.store import Database, events, open_to_read, open_to_write
 from pipeline.errors import DataError
@@ -47,7 +48,9 @@ class OfficeFolder:
         with self._usable():
             self.root.mkdir(disk.PRIVATE, parents=True, exist_ok=True)
             with disk.locked(self.root / WRITE_LOCK):
-                return open_to_write(self.database, SCHEMA)
+                db = open_to_write(self.database, SCHEMA)
+        db.register_function(folded, deterministic=True, name="lower")  # SQLite's own knows only ASCII
+        return db
 
     @contextmanager
     def transaction(self, db: Database) -> Iterator[None]:

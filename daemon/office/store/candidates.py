@@ -1,5 +1,6 @@
 """How each candidate stands: what the roster expects, against the tests that count."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -11,6 +12,11 @@ UNEXPECTED = {
     "absent": "marked absent",
     "elsewhere": "expected at another centre",
 }
+
+
+def folded(centre: str | None) -> str | None:
+    """What the ways to type one name have in common."""
+    return centre and " ".join(unicodedata.normalize("NFKC", centre).casefold().split())
 
 
 def recount(db: Database, exam: str, candidate: str) -> None:
