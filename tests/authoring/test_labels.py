@@ -65,6 +65,11 @@ def test_proofreading_catches_a_wrong_sticker(labels, tmp_path):
         proofread((tmp_path / "labels.pdf").read_bytes(), ["1001", "1003"], SHEETS["L7160"], 0, tuple)
 
 
+@pytest.mark.parametrize("column", range(3))
+def test_a_sound_sticker_is_not_refused_for_a_misreading_at_a_smaller_scale(labels, column):
+    assert labels("candidate\nCA999ABY9YZZC", "--skip", column).exit_code == 0
+
+
 def test_an_existing_file_is_left_alone(labels, tmp_path):
     (tmp_path / "labels.pdf").write_text("mine")
     assert "exists already" in labels("candidate\n1").stderr
