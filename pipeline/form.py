@@ -58,7 +58,11 @@ class Form:
 
 def prepare(pack: Pack) -> Form:
     check_key_words(pack, printed_words)
-    return Form(pack, tuple(_prepare_page(pack, number, grey) for number, grey in enumerate(_blank_pages(pack), 1)))
+    return Form(pack, tuple(prepare_pages(pack)))
+
+
+def prepare_pages(pack: Pack) -> Iterator[FormPage]:
+    return (_prepare_page(pack, number, grey) for number, grey in enumerate(_blank_pages(pack), 1))
 
 
 def check_key_words(

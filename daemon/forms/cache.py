@@ -16,7 +16,7 @@ from daemon.forms.file import is_whole, load, save
 from daemon.workers import WorkerLostError, Workers
 from pipeline.assembly import Booklet
 from pipeline.errors import PackError
-from pipeline.form import Form, check_key_words, prepare
+from pipeline.form import Form, check_key_words, prepare, prepare_pages
 from pipeline.pack import Pack
 from pipeline.readers.words import printed_words
 
@@ -76,13 +76,13 @@ def _in_a_worker(pack: Pack, file: Path) -> tuple[frozenset[int], str | None]:
 
 
 def _prepare_and_keep(pack: Pack, file: Path) -> tuple[frozenset[int], str | None]:
-    form = prepare(pack)
     try:
         _make_private(file.parent)
-        save(form, file)
+        save(pack, prepare_pages(pack), file)
+        form = load(file, pack)
         _make_room(file.parent)
     except OSError as error:
-        return form.optional_pages, error.strerror or str(error)
+        return prepare(pack).optional_pages, error.strerror or str(error)
     return form.optional_pages, None if file.exists() else "there is no room"
 
 

@@ -1,4 +1,4 @@
-"""A form's file: its arrays, a pickle of the rest, the pickle's offset, and a checksum of all before it."""
+"""A form's file: its arrays, a pickle of the rest of each page, their offset, and a checksum of all before it."""
 
 import io
 import mmap
@@ -7,6 +7,7 @@ import pickle
 import struct
 import uuid
 import zlib
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -14,7 +15,7 @@ from weakref import WeakSet
 
 import numpy as np
 
-from pipeline.form import Form
+from pipeline.form import Form, FormPage
 from pipeline.pack import Pack
 
 ALIGNMENT = 64
@@ -24,12 +25,14 @@ _NUMBER = struct.Struct("<Q")
 _mapped: WeakSet[mmap.mmap] = WeakSet()
 
 
-def save(form: Form, target: Path) -> None:
-    """Without a sync: what a power cut leaves fails its checksum."""
+def save(pack: Pack, pages: Iterable[FormPage], target: Path) -> None:
+    """Holds one page at a time. Without a sync: what a power cut leaves fails its checksum."""
     draft = target.with_name(uuid.uuid4().hex)
     try:
         with draft.open("x+b") as file:
-            _Pickler(rest := io.BytesIO(), file, form.pack).dump(form)
+            rest = io.BytesIO()
+            for page in pages:
+                _Pickler(rest, file, pack).dump(page)
             file.write(rest.getvalue() + _NUMBER.pack(file.tell()))
             file.write(_checksum(file, file.tell()))
         draft.replace(target)
@@ -54,8 +57,8 @@ def load(path: Path, pack: Pack) -> Form:
     with path.open("rb") as file:
         file.seek(-2 * _NUMBER.size, os.SEEK_END)
         file.seek(*_NUMBER.unpack(file.read(_NUMBER.size)))
-        form: Form = _Unpickler(file, pack).load()
-    return form
+        _mapped.add(arrays := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return Form(pack, tuple(_Unpickler(file, arrays, pack).load() for _ in range(pack.page_count)))
 
 
 def let_go() -> None:
@@ -65,15 +68,15 @@ def let_go() -> None:
 
 
 class _Pickler(pickle.Pickler):
-    """Leaves out the pack, and writes arrays to a file of their own."""
+    """Leaves out the exam, and writes arrays to a file of their own."""
 
     def __init__(self, rest: IO[bytes], arrays: IO[bytes], pack: Pack) -> None:
         super().__init__(rest, pickle.HIGHEST_PROTOCOL)
         self._arrays, self._pack = arrays, pack
 
     def persistent_id(self, thing: Any) -> Any:
-        if thing is self._pack:
-            return "pack"
+        if thing is self._pack.exam:
+            return "exam"
         if type(thing) is not np.ndarray or thing.dtype.hasobject:
             return None
         self._arrays.write(bytes(-self._arrays.tell() % ALIGNMENT))
@@ -90,13 +93,12 @@ class _Pickler(pickle.Pickler):
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: IO[bytes], pack: Pack) -> None:
+    def __init__(self, file: IO[bytes], arrays: mmap.mmap, pack: Pack) -> None:
         super().__init__(file)
-        self._arrays, self._pack = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), pack
-        _mapped.add(self._arrays)
+        self._arrays, self._pack = arrays, pack
 
     def persistent_load(self, name: Any) -> Any:
-        if name == "pack":
-            return self._pack
+        if name == "exam":
+            return self._pack.exam
         shape, dtype, offset = name
         return np.ndarray(shape, dtype, self._arrays, offset)
