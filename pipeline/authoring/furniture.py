@@ -1,5 +1,6 @@
 """What gradebox prints on every page: corner marks, and the code that names the page."""
 
+import gc
 from collections.abc import Iterable
 from contextlib import closing
 from itertools import product
@@ -61,13 +62,19 @@ def print_copies(blank: bytes, exam_id: str, code: Box, serials: Iterable[int]) 
     """One PDF of whole booklets, each with its own serial. All copies share one stored set of pages."""
     with closing(pypdfium2.PdfDocument(blank)) as original:
         page_count, (width, height) = len(original), original.get_page_size(0)
-    sheet = Sheet((width / mm, height / mm), exam_id)
     spare = page_count % 2  # so that two-sided printing never puts two booklets on one sheet
-    for serial in serials:
-        _cover_codes(sheet, exam_id, code, serial, page_count)
-        if spare:
-            sheet.end_page()
-    return laid_under(blank, sheet.pdf(), spare)
+
+    def codes() -> bytes:
+        sheet = Sheet((width / mm, height / mm), exam_id)
+        for serial in serials:
+            _cover_codes(sheet, exam_id, code, serial, page_count)
+            if spare:
+                sheet.end_page()
+        return sheet.pdf()
+
+    upper = codes()
+    gc.collect()  # or ReportLab's pages would stay beside qpdf's
+    return laid_under(blank, upper, spare)
 
 
 def _cover_codes(sheet: Sheet, exam_id: str, code: Box, serial: int, page_count: int) -> None:
