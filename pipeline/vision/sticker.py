@@ -21,7 +21,7 @@ BARS_MM = 10
 # Averaged over the first figure, a code's ink is above the second and covers more than the third.
 DENSE_OVER_MM, DENSE_INK, SMALLEST_CODE_MM2 = 5, 45, 90
 QUIET_ZONE_MM = 8
-# zbar takes as long for each row of pixels, and along a bar this many are much alike.
+# zbar takes as long for each row of pixels, so at first it gets one in so many. That is plenty for sound bars.
 BAR_ROWS = 4
 CONFIRMED = 0.9999
 # A second sticker would be read about as often as the first, and a misreading this many times less.
@@ -69,7 +69,7 @@ def _read(overlay: Overlay, box: Box, symbology: str, printed: Callable[[str], b
 def _tries(grey: Image, symbology: str) -> Iterator[list[str]]:
     for picture in _pictures(grey, symbology):
         yield [code.text for code in zxing(picture, symbology)]
-        yield zbar(picture if symbology == "qr" else picture[::BAR_ROWS], symbology)
+        yield zbar(picture[::BAR_ROWS] if picture is grey and symbology != "qr" else picture, symbology)
 
 
 def _pictures(grey: Image, symbology: str) -> Iterator[Image]:
