@@ -37,6 +37,15 @@ def test_a_held_out_writer_is_fitted_on_in_no_file(folder):
     assert all(one == two for one, two in shapes)
 
 
+def test_a_stroke_that_fades_is_traced_whole_and_without_crumbs(tmp_path):
+    image = np.zeros((64, 64), np.uint8)
+    image[4:60, 30:33], image[4:10, 30:33], image[58, 50] = 90, 255, 255
+    np.savez(tmp_path / "pencil", images=[image], labels=["1"], writers=["w"])
+    (collection,), _ = handwriting.load(tmp_path, DIGITS)
+    across, down = np.ptp(collection.writers[0]["1"][0].spine, axis=0)
+    assert across <= 2 and down >= 50
+
+
 def test_training_lines_are_seeded_and_varied(folder):
     lines = Lines(handwriting.load(folder, DIGITS)[0])
 

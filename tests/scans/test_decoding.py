@@ -33,6 +33,7 @@ FORMATS = {
     "PDF": ("L", {"format": "PDF", "resolution": 300}),
     "JPEG": ("RGB", {"format": "JPEG"}),
     "PNG": ("LA", {"format": "PNG"}),
+    "PNG in black and white": ("1", {"format": "PNG"}),
 }
 
 
@@ -169,6 +170,27 @@ def test_group_4_is_decoded_as_pillow_does(photometric, damaged):
         page = tifffile.TiffFile(io.BytesIO(content)).pages[0]
         content[page.dataoffsets[0] + page.databytecounts[0] - 8] ^= 0x55
     assert np.array_equal(decoded(content)[0][:540], np.asarray(Image.open(io.BytesIO(content)).convert("L"))[:540])
+
+
+@pytest.mark.parametrize("rows", [1, 48, 256, 300, 576, 1000])
+@pytest.mark.parametrize("compression", ["lzw", "zlib"])
+def test_colour_is_decoded_whole_whatever_its_strips(rows, compression):
+    grey = np.random.default_rng(0).integers(256, size=(576, 431), dtype=np.uint8)
+    file = io.BytesIO()
+    tifffile.imwrite(file, np.dstack([grey] * 3), compression=compression, predictor=True, rowsperstrip=rows)
+    assert np.array_equal(decoded(file.getvalue())[0], grey)
+
+
+@pytest.mark.parametrize("height", [576, 570])
+@pytest.mark.parametrize("white_is_zero", [False, True])
+def test_grey_jpeg_is_decoded_with_its_last_strip_at_full_height(height, white_is_zero):
+    (page,), file = pictures(1), io.BytesIO()
+    coded, photometric = (255 - page, "miniswhite") if white_is_zero else (page, "minisblack")
+    tifffile.imwrite(file, coded, compression="jpeg", photometric=photometric, rowsperstrip=64, metadata=None)
+    file.seek(0)
+    tifffile.TiffFile(file).pages[0].tags["ImageLength"].overwrite(height)
+    (found,) = decoded(file.getvalue())
+    assert len(found) == height and look_alike([found], [page])
 
 
 def test_real_scanner_files_are_filed_as_they_are_read(shared):
