@@ -50,7 +50,8 @@ def recognise(sheet: Sheet, forms: Sequence[Form]) -> Match | Stranger | None:
             first = None if page.code is None else guesses.by_code(page.code, code.corners)
             fit = fit_of(sheet, page, first)
             # A code can be read even where it only shows through from the other side.
-            return None if fit is None and blankness.is_blank else Match(page, fit, copy)
+            if fit or not blankness.is_faint(code.corners):
+                return Match(page, fit, copy)
     if blankness.is_bare:
         return None
     pages = [page for form in forms for page in form.pages if page.blank.can_be_aligned]

@@ -8,11 +8,10 @@ from pipeline.page import read_frame
 from pipeline.records import Kind, Severity
 from pipeline.scans.base import upright
 from pipeline.simulator.paper import fill_in
-from pipeline.simulator.pen import PAPER_PX_PER_MM
+from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen
 from pipeline.simulator.scanner import scan
-from pipeline.vision.blankness import Blankness
+from pipeline.vision.blankness import SHOW_THROUGH
 from pipeline.vision.patch import slices
-from pipeline.vision.sheet import Sheet
 
 
 def scanned(page, seed=0, **settings):
@@ -83,11 +82,22 @@ def test_a_blank_back_stays_blank_with_dust_holes_a_streak_and_show_through(form
     assert read_frame(image, [form])[0].kind is Kind.BLANK
 
 
-def test_a_page_printed_so_faintly_that_it_passes_for_blank_is_still_found(plain_form):
+def test_a_page_printed_as_faintly_as_show_through_is_still_found(plain_form):
     faint = cv2.bitwise_not((0.25 * cv2.bitwise_not(fill_in(plain_form.pack, "", seed=1).pages[0])).astype(np.uint8))
     image = scanned(faint, severity=0, bilevel=False)
-    assert Blankness(Sheet(image, 297)).is_blank
+    assert image.min() > 255 - SHOW_THROUGH
     assert read_frame(image, [plain_form])[0].kind is Kind.FORM
+
+
+@pytest.mark.parametrize("through", [0, 0.1])
+@pytest.mark.parametrize("pencil", [Pen(0.3, 0.16, 0.2), Pen(0.6, 0.25, 0.3)])
+def test_faint_pencil_is_not_taken_for_a_blank_back(form, paper, plain_form, desk, pencil, through):
+    back = desk(plain_form)
+    back.ink = cv2.GaussianBlur((through * cv2.bitwise_not(paper.pages[1][:, ::-1])).astype(np.uint8), (0, 0), 2)
+    back.draw(np.linspace((0, 150), (210, 153), 3000), pencil)  # a crease
+    assert read_frame(back.scan(bilevel=False), [form])[0].kind is Kind.BLANK
+    back.draw(back.writing("n1", "4275"), pencil)
+    assert read_frame(back.scan(bilevel=False), [form])[0].kind is Kind.UNKNOWN
 
 
 def test_a_word_inside_the_lid_s_dark_frame_is_not_blank(form, paper):
