@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import Discriminator, Field, Tag, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
 
 from daemon.sync.topics import Down, Up
 
@@ -172,11 +173,19 @@ PAYLOADS: dict[str, TypeAdapter[Any]] = {
 }
 
 
-def json_schema(subject: str) -> dict[str, Any]:
-    heading = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"gradebox/{{device}}/{subject}"}
-    return heading | PAYLOADS[subject].json_schema() | {"title": heading["title"]}
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False  # it would only repeat the key
 
+
+def json_schema(subject: str) -> dict[str, Any]:
+    heading = {"$schema": _Untitled.schema_dialect, "title": f"gradebox/{{device}}/{subject}"}
+    return heading | PAYLOADS[subject].json_schema(schema_generator=_Untitled) | heading
+
+
+# `ahead` carries a result.
+PUBLISHED = [subject for subject in PAYLOADS if subject != Down.AHEAD]
 
 if __name__ == "__main__":
-    for name in PAYLOADS:
+    for name in PUBLISHED:
         Path(sys.argv[1], f"{name}.json").write_text(json.dumps(json_schema(name), indent=1) + "\n")

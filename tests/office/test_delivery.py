@@ -15,7 +15,7 @@ from daemon.office import receiving
 from daemon.office.store import rejects
 from daemon.store import tests
 from daemon.sync import link
-from daemon.sync.messages import PAYLOADS, json_schema
+from daemon.sync.messages import PUBLISHED, json_schema
 from daemon.trials.crowd import made_up
 from daemon.trials.office import Office
 from daemon.trials.rig import Subscriber, wait_for
@@ -138,7 +138,7 @@ def test_a_flood_that_fills_the_links_queue_does_not_keep_it_from_answering(brok
         )
 
 
-@pytest.mark.parametrize("subject", PAYLOADS)
+@pytest.mark.parametrize("subject", PUBLISHED)
 def test_the_published_schemas_are_those_in_use(subject):
     """To write them anew: python -m daemon.sync.messages docs/schemas"""
     assert json.loads((SCHEMAS / f"{subject}.json").read_text()) == json_schema(subject)
