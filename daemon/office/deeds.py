@@ -27,9 +27,9 @@ def blueprint(folder: OfficeFolder) -> Blueprint:
                 try:
                     with folder.change() as db:
                         outcome = change(db, signed_in.name)
-                    flash(outcome[:500], "good")
+                    flash(outcome[:500], "news")
                 except GradeboxError as error:
-                    flash(f"Nothing was changed: {str(error)[:500]}.", "bad")
+                    flash(f"Nothing was changed: {str(error)[:500]}.", "refusal")
                 where: dict[str, Any] = {"id": request.form["exam"]} if then == "exam" else {}
                 return redirect(url_for(f"office.{then}", **where), 303)
 
