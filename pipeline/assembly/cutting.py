@@ -58,9 +58,11 @@ def _are_one_spread(left: Page, right: Page) -> bool:
 def _cut_by_order(sides: Sequence[Side], booklet: Booklet) -> Iterator[Run]:
     segments = segment(sides, booklet)
     runs = [Run(booklet.pack.exam.id, tuple(page for side in s.sides for page in side.pages)) for s in segments]
+    out_of_step = dict(_out_of_step(segments, runs, booklet))
     for index, run in enumerate(runs):
         neighbours = [(segments[i], runs[i]) for i in (index - 1, index + 1) if 0 <= i < len(runs)]
-        yield replace(run, faults=tuple(_doubts(segments[index], run, neighbours, booklet))[:1])
+        doubt = next(_doubts(segments[index], run, neighbours, booklet), out_of_step.get(index))
+        yield replace(run, faults=(doubt,) if doubt else ())
 
 
 def _doubts(own: Segment, run: Run, neighbours: Sequence[tuple[Segment, Run]], booklet: Booklet) -> Iterator[Fault]:
@@ -77,10 +79,31 @@ def _doubts(own: Segment, run: Run, neighbours: Sequence[tuple[Segment, Run]], b
 
 
 def _between_passes(before: Run, run: Run, after: Run, booklet: Booklet) -> bool:
-    """Where a pass of fronts meets a pass of backs, the last front and the first back look like one booklet."""
+    """Where a pass of fronts or covers meets a pass of the rest, the last and the first look like one booklet."""
+    in_files = [{page.number for page in pages} for _, pages in groupby(run.pages, lambda page: page.position.scan)]
+    if in_files == [before.numbers, after.numbers] and before.numbers.isdisjoint(after.numbers):
+        return True
     sides = [{number % 2 for number in other.numbers} for other in (before, after)]
     looks_whole = len(booklet.required) > 2 and not booklet.missing(run.numbers)
     return sides in ([{0}, {1}], [{1}, {0}]) and len(run.numbers) > 1 and not looks_whole
+
+
+def _out_of_step(segments: Sequence[Segment], runs: Sequence[Run], booklet: Booklet) -> Iterator[tuple[int, Fault]]:
+    """Booklets that all run 3 4 1 2 look whole, but for a 3 4 at the start of the file and a 1 2 at its end."""
+
+    def file_of(index: int) -> int:
+        return segments[index].sides[0].scan
+
+    for _, group in groupby(range(len(runs)), file_of):
+        own = list(group)
+        if own[0] and segments[own[0] - 1].sides[-1].scan == file_of(own[0]):
+            continue  # the file starts with the rest of a booklet
+        opening, between, closing = runs[own[0]], own[1:-1], runs[own[-1]]
+        parts_fit = opening.numbers.isdisjoint(closing.numbers) and not booklet.missing(
+            opening.numbers | closing.numbers
+        )
+        if parts_fit and not any(booklet.missing(runs[index].numbers) for index in between):
+            yield from ((index, faults.out_of_step(opening.pages[0])) for index in between)
 
 
 def _adopt(runs: Sequence[Run], row: Sequence[Page], booklets: Mapping[str, Booklet], kind: Kind) -> list[Run]:

@@ -23,10 +23,18 @@ def shuffled_beside_coverless(shuffled: Page, coverless: Page) -> Fault:
 
 def two_passes(first: Page) -> Fault:
     message = (
-        f"Around {first.where}, all fronts seem to have been scanned before all backs. "
-        "Scan the stack again with both sides in one pass."
+        f"Around {first.where}, all fronts or covers seem to have been scanned before the rest. "
+        "Scan the stack again with both sides in one pass, and each booklet whole."
     )
     return Fault("two-passes", Severity.ERROR, message)
+
+
+def out_of_step(first: Page) -> Fault:
+    message = (
+        f"{first.file} starts with one part of a booklet and ends with the other. If its sheets lay in reverse order "
+        "or the wrong way up, each test in it holds two people's pages."
+    )
+    return Fault("out-of-step", Severity.ERROR, f"{message} {RESCAN}")
 
 
 def unread_copy(page: Page) -> Fault:

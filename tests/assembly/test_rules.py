@@ -134,3 +134,21 @@ def test_neighbours_whose_ink_looks_alike_are_still_told_apart():
 def test_a_scanner_that_drops_blank_pages_leaves_tests_complete():
     tests = assemble("A1 A2 A3 B1 B2 B3 _", booklets(optional=(4,)))
     assert [(test.status, len(test.pages)) for test in tests] == [("complete", 3), ("complete", 4)]
+
+
+@pytest.mark.parametrize("order", ["3412", "2143", "2341", "4123"])
+def test_booklets_that_are_all_out_of_order_alike_do_not_lend_each_other_pages(order):
+    sound = "S1 S2 S3 S4 | " if order != "2143" else "S4 S3 S2 S1 | "
+    tests = assemble(sound + " ".join(who + page for who in "ABCDE" for page in order))
+    assert [test.candidate for test in tests if test.status == "complete"] == ["S"]
+    assert "out-of-step" in codes(tests[3])
+
+
+def test_covers_that_are_scanned_apart_do_not_get_the_next_booklets_pages():
+    tests = assemble("A1 B1 C1 | A2 A3 A4 B2 B3 B4 C2 C3 C4")
+    assert (summary(tests)[2], codes(tests[2])) == ("erroneous C1 A2 A3 A4", ["two-passes"])
+
+
+@pytest.mark.parametrize("stack", ["X3 X4 A1 A2 A3 A4 B1 B2 B3 B4 C1", "X3 X4 A1 A2 A3 A4 B1 B2 B3 B4 | C1 C2"])
+def test_booklets_between_unrelated_fragments_are_sound(stack):
+    assert summary(assemble(stack))[1:3] == [A, B]
