@@ -50,6 +50,11 @@ def family(name: str) -> str:
     return _SERIAL.sub("0", PurePath(_in_24_hours(name)).stem.casefold())
 
 
+def prefix(name: str) -> str:
+    """What comes before any number, which is where a scanner names itself."""
+    return family(name).partition("0")[0]
+
+
 def leaps(names: Sequence[str]) -> list[bool]:
     """For each name but the first, whether it is no counter's or clock's step from the one before, but random."""
     plain, found = _plain(names), []

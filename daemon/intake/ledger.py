@@ -11,7 +11,7 @@ from daemon.folder import scan_name
 from daemon.intake.copying import Copy
 from daemon.intake.watcher import Signature
 from daemon.names import printable
-from daemon.order import NO_ORDER, by_name, family, leaps
+from daemon.order import NO_ORDER, by_name, family, leaps, prefix
 from daemon.reading import unreadable_file
 from daemon.store import Database, events, files, pages, scans
 from daemon.store.scans import ScanRow, State
@@ -24,6 +24,8 @@ FASTEST_SCAN_SECONDS = 0.2
 BACKDATED_SECONDS = 10
 # So many random names come in the order of the alphabet once in 40,320 times, unless they are being copied.
 ALPHABETICAL_FILES = 8
+# Another scanner may write so many files into the folder, a feeder's load, before this one goes on.
+LONGEST_TURN = 200
 
 
 def stream_of(path: str) -> str:
@@ -52,6 +54,10 @@ def enter(db: Database, path: str, signature: Signature, pause: float | None, ru
     last = latest[0] if latest else None
     follows = last is not None and (abs(modified - last.modified) if pause is None else pause) <= run_on_seconds
     place = last.place + 1 if last else 1
+    if last and follows and _takes_turns(db, last, name):
+        follows = False
+        advice = "No test runs on between their files. Give each scanner a folder."
+        events.note(db, "two-scanners", f"{last.name} and {name} seem to come from two scanners. {advice}")
     is_counted = follows and not leaps([name, *(row.name for row in latest)])[0]
     if is_counted and (overtaker := _first_to_overtake(db, stream, name)):
         place, follows = overtaker.place, overtaker.follows
@@ -61,6 +67,14 @@ def enter(db: Database, path: str, signature: Signature, pause: float | None, ru
     is_copy = pause is not None and signature.changed_ns / 1e9 - modified > BACKDATED_SECONDS
     _part_unordered(db, scans.between(db, stream, place + 1 - ALPHABETICAL_FILES, place + 1), is_copy)
     return scan
+
+
+def _takes_turns(db: Database, last: ScanRow, name: str) -> bool:
+    """Whether it goes on from an earlier file than the last one, which is named for another scanner."""
+    if prefix(last.name) == prefix(name) or last.state is State.REPEAT:
+        return False
+    own, earlier = family(name), islice(scans.backwards(db, last.stream), LONGEST_TURN)
+    return any(family(row.name) == own for row in earlier)
 
 
 def _part_unordered(db: Database, latest: Sequence[ScanRow], is_copy: bool) -> None:

@@ -136,3 +136,19 @@ def test_grade_does_not_swap_pages_that_have_random_names(tmp_path, sample_exam,
 def test_grade_does_not_swap_pages_that_a_shell_has_put_10_before_2(tmp_path, sample_exam, a, b, booklet):
     paths = write(tmp_path, range(1, 13), a.pages + b.pages + booklet(3).pages)
     assert_nobody_has_anothers_pages(graded(sample_exam, *sorted(paths)), paths)
+
+
+def test_two_scanners_in_one_folder_do_not_swap_two_peoples_pages(bench, a, b):
+    bench.start()
+    files = [("left_41", a.pages[:2]), ("right_7", b.pages[:2]), ("left_42", a.pages[2:]), ("right_8", b.pages[2:])]
+    for name, pages in files:
+        bench.drop(f"{name}.tif", pages), bench.settle()
+    assert all(len({page["file"][0] for page in result["pages"]}) == 1 for result in bench.results)
+    assert "Give each scanner a folder" in bench.page
+
+
+def test_fronts_and_backs_with_names_of_their_own_are_one_scanners(bench, a):
+    bench.start()
+    for name, page in zip(["s1_front", "s1_back", "s2_front", "s2_back"], a.pages, strict=True):
+        bench.drop(f"{name}.tif", [page]), bench.settle()
+    assert outline(bench.results) == whole(a)
