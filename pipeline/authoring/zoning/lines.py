@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import cv2
+import numpy as np
 
 from pipeline.authoring.zoning.choices import clusters
-from pipeline.authoring.zoning.page import PX, Blobs, Page, bar, between, bottom_of, cut, right_of
+from pipeline.authoring.zoning.page import PX, Page, bar, between, bottom_of, components, cut, right_of
 from pipeline.exam import Box
 from pipeline.vision.patch import Image
 
@@ -21,13 +22,13 @@ RULING_MM = 14  # the widest spacing of lines for an essay
 
 
 def find_lines(page: Page, text: Image) -> list[Box]:
-    lines = filter(_is_line, Blobs(cv2.dilate(page.across, bar(0.2, 0)) | _dotted(page)).boxes())
+    lines = [line for line in components(cv2.dilate(page.across, bar(0.2, 0)) | _dotted(page)) if _is_line(line)]
     return [line for line in lines if not _meets_upright(page, line) and _has_headroom(text, line)]
 
 
 def _dotted(page: Page) -> Image:
-    blobs = Blobs(page.ink)
-    low = blobs.only(blobs.sizes[:, 1] <= THICKEST_MM * PX)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(page.ink)
+    low = (stats[:, cv2.CC_STAT_HEIGHT] <= THICKEST_MM * PX).view(np.uint8)[np.asarray(labels, np.int32)]
     return cv2.morphologyEx(cv2.dilate(low, bar(0, 0.2)), cv2.MORPH_CLOSE, bar(WIDEST_DOT_GAP_MM, 0))
 
 

@@ -58,25 +58,8 @@ def extent(mask: Image, box: Box) -> Box | None:
     return found._replace(x=found.x + max(0, box.x), y=found.y + max(0, box.y))
 
 
-class Blobs:
-    """The connected pieces of a mask, in pixels. OpenCV would measure the paper too, which takes four times as long."""
-
-    def __init__(self, mask: Image) -> None:
-        self._shape, self._inked = mask.shape, np.flatnonzero(mask.view(bool))
-        self._owners = cv2.connectedComponents(mask)[1].ravel()[self._inked].astype(int) - 1
-        self.areas = np.bincount(self._owners)
-        y, x = np.divmod(self._inked[np.argsort(self._owners, kind="stable")], mask.shape[1])
-        places, firsts = np.column_stack([x, y]), self.areas.cumsum() - self.areas
-        self._corners = np.minimum.reduceat(places, firsts)
-        self.sizes = np.maximum.reduceat(places, firsts) - self._corners + 1
-
-    def boxes(self) -> list[Box]:
-        return [in_mm(*box) for box in np.hstack([self._corners, self.sizes]).tolist()]
-
-    def only(self, kept: Image) -> Image:
-        mask = np.zeros(self._shape, np.uint8)
-        mask.put(self._inked, kept[self._owners])
-        return mask
+def components(mask: Image) -> list[Box]:
+    return [in_mm(*stats[:4]) for stats in cv2.connectedComponentsWithStats(mask)[2][1:].tolist()]
 
 
 class Page:
@@ -125,8 +108,11 @@ class Page:
         text = cv2.subtract(self.ink, cv2.dilate(cv2.max(self.across, self.down), bar(0.2, 0.2)))
         for shape in shapes:
             cut(text, shape.grown(0.4))[:] = 0
-        blobs = Blobs(text)
-        return blobs.only((blobs.sizes.max(axis=1) > SPECK_MM * PX) & (blobs.areas > 1.5 * PX))
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(text)
+        kept = (stats[:, 2:4].max(axis=1) > SPECK_MM * PX) & (stats[:, cv2.CC_STAT_AREA] > 1.5 * PX)
+        kept[0] = False
+        result: Image = kept.view(np.uint8)[labels]
+        return result
 
 
 def _moved(box: Box, matrix: Image) -> Box:
