@@ -128,10 +128,7 @@ def proofread(pdf: bytes, ids: Sequence[str], layout: LabelSheet, skip: int, pro
                 page = _as_scanned(document, index // layout.count, layout.paper)
             x, y, width, height = (round(side * px) for side, px in zip(layout.label(index), 2 * scale, strict=True))
             label = cv2.resize(page[y : y + height, x : x + width], None, fx=2, fy=1, interpolation=cv2.INTER_CUBIC)
-            # zxing also tries the picture at a third of its size, where it misreads one dense code in 500.
-            if candidate not in [code.text for code in zxing(label, "code128")] or zbar(label, "code128") != [
-                candidate
-            ]:
+            if not [code.text for code in zxing(label, "code128")] == zbar(label, "code128") == [candidate]:
                 raise PackError(f"candidate {candidate}: the sticker does not read back; choose a wider label")
             progress()
 

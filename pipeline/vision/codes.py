@@ -29,7 +29,10 @@ class Code:
 
 def zxing(grey: Image, symbology: str = "qr") -> list[Code]:
     formats = zxingcpp.BarcodeFormats(SYMBOLOGIES[symbology][0])
-    found = zxingcpp.read_barcodes(grey, formats, try_invert=False, text_mode=zxingcpp.TextMode.Plain)
+    # At a third of its size, one dense barcode in 500 passes its check as another text.
+    found = zxingcpp.read_barcodes(
+        grey, formats, try_downscale=symbology == "qr", try_invert=False, text_mode=zxingcpp.TextMode.Plain
+    )
     return [Code(code.text, _corners(code.position)) for code in found]
 
 
