@@ -254,10 +254,10 @@ def test_a_restored_box_with_no_network_still_delivers_what_is_done_on_it(site, 
     site.start().settle()
     correct("q2", [])
     hand_in(folder, before_the_restore)
-    first = held(folder)[0]
+    (first,) = (each for each in held(folder) if each["exam"])
     assert (first["answers"]["q2"]["value"], first["final"]) == ([], False)
     assert first["faults"][-1]["message"].startswith("The box's restore has lost the decision on q1.")
 
     correct("q1", ["A", "D"])
-    assert held(folder)[0] == site.results[0] | {"device": "room-12"}
+    assert site.results[0] | {"device": "room-12"} in held(folder)
     assert "all held" in gradebox("fleet", "status", "--data", folder.root)
