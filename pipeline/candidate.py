@@ -17,6 +17,8 @@ SURE_ON_ROSTER, PLAUSIBLE = 0.9995, 0.3
 # What is granted to every reading that the model did not even list.
 UNLISTED = 2e-5
 
+SHORT = "The candidate's id leaves a place empty, and no roster or pattern of the exam rules out a longer one."
+
 
 def identify(pack: Pack, sticker: Reading | None, readings: Mapping[str, Reading]) -> Reading | None:
     """None for an anonymous exam."""
@@ -54,7 +56,7 @@ def _from_fields(pack: Pack, source: Candidate, readings: Mapping[str, Reading])
     if len(filled) <= filled[-1] - filled[0]:
         return replace(whole, reason="The candidate's id has a gap in it.")
     if len(filled) < len(texts) and not _may_be_short(texts, pack.roster, source):
-        return replace(whole, reason="The candidate's id leaves a place empty, so it may be a part of a longer one.")
+        return replace(whole, reason=SHORT)
     # A roster can rule out the listed rivals, but not the rest, such as a digit that may be written over.
     explained = (part.confidence + sum(chance for _, chance in part.rivals if pack.roster) for part in written)
     if math.prod(explained) < SURE_ALONE:
