@@ -46,3 +46,9 @@ def test_work_for_a_file_does_not_grow_with_the_stream():
         results = file_by_file(files, booklets())
     assert [(result["status"], result["revision"]) for result in results] == [("complete", 1)] * 60
     assert stretch.call_args.args[2] == Position(60 - cutting.LOOK_BACK_PAGES // 4, 0)
+
+
+def test_a_long_file_stays_out_of_step_when_the_next_one_comes():
+    reversed_sheets = " ".join(f"{who}3 {who}4 {who}1 {who}2" for who in map(chr, range(0x4E00, 0x4E00 + 40)))
+    results = file_by_file(records(f"{reversed_sheets} | A1 A2 A3 A4 | B1 B2 B3 B4"), booklets())
+    assert [result["status"] for result in results].count("complete") == 2
