@@ -43,7 +43,8 @@ class Scale:
         return slices(box, self.px_per_mm)
 
 
-COARSE = Scale(1.5, 14, 20, 16, 7)
+# With this reach a search spans 64 pixels. Any more would treble the time of its Fourier transforms.
+COARSE = Scale(1.5, 12, 20, 16, 7)
 # The reach is less than half the pitch of the tightest grid of bubbles.
 FINE = Scale(3, 2, 64, 11, 20)
 
