@@ -30,7 +30,7 @@ DISALLOWED_WEIGHT = 0.01
 # Training shows corrections at least twice as often as candidates make them.
 ILLEGIBLE_WEIGHT = 0.5
 # Short of this confidence, a line is read again, and the readings are pooled. Above it, that changes nothing.
-SURE_AT_ONCE = 0.9
+SURE_AT_ONCE = 0.98
 # Zoom and widening, within what training shows.
 OTHER_VIEWS = ((0.88, 1.12), (1.08, 0.92), (0.95, 0.9), (1.0, 1.22))
 SURE_BLANK = 0.9995
