@@ -32,9 +32,7 @@ class Blank:
         self.size, self.layout = size, layout
         pixels = round(size[0] * PX_PER_MM), round(size[1] * PX_PER_MM)
         method = cv2.INTER_AREA if grey.shape[1] > pixels[0] else cv2.INTER_CUBIC
-        self.print = ink_of(cv2.resize(grey, pixels, interpolation=method), PX_PER_MM)
-        fine = halved(self.print)
-        small = halved(fine)
+        self.print, fine, small = ink_of(cv2.resize(grey, pixels, interpolation=method), PX_PER_MM)
         self.thumbnail = _thumbnail(small)
         self.fine = Landmarks(fine, FINE, layout.varying, layout.cells)
         self.coarse = Landmarks(small, COARSE, layout.varying, layout.cells)

@@ -29,7 +29,7 @@ class Sheet:
         while max(shrunk.shape) > FINEST_PX_PER_MM * longest_mm:
             self._first_level, shrunk = self._first_level + 1, halved(shrunk)
         self.px_per_mm = max(shrunk.shape) / longest_mm  # at the finest scale
-        self._levels = [ink_of(shrunk, self.px_per_mm)]
+        self._levels = ink_of(shrunk, self.px_per_mm)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -57,15 +57,19 @@ def halved(image: Image) -> Image:
     return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
 
 
-def ink_of(grey: Image, px_per_mm: float) -> Image:
-    """How much darker each pixel is than the paper round it."""
-    small = halved(halved(grey))
+def ink_of(grey: Image, px_per_mm: float) -> list[Image]:
+    """How much darker each pixel is than the paper round it: at full size, at half and at a quarter."""
+    darkness = _with_halves(cv2.bitwise_not(grey))
     reach = np.ones((round(WIDEST_MARK_MM * px_per_mm / 4) | 1,) * 2, np.uint8)
-    paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, reach)
+    paper = cv2.morphologyEx(cv2.bitwise_not(darkness[-1]), cv2.MORPH_CLOSE, reach)
     probes = np.sort(paper[::8, ::8], axis=None, kind="stable")
     usual = probes[len(probes) * 3 // 4]
     lit = probes[probes >= DEEPEST_SHADOW * usual]
     if lit[len(lit) // 25] >= WHITE:
-        return cv2.bitwise_not(grey)
+        return darkness
     paper = cv2.blur(np.maximum(paper, max(1, round(DEEPEST_SHADOW * usual))), (3, 3))
-    return cv2.bitwise_not(cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255))
+    return _with_halves(cv2.bitwise_not(cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255)))
+
+
+def _with_halves(image: Image) -> list[Image]:
+    return [image, half := halved(image), halved(half)]

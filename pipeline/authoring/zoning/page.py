@@ -65,7 +65,7 @@ def components(mask: Image) -> list[Box]:
 class Page:
     def __init__(self, grey: Image) -> None:
         self.width, self.height = grey.shape[1] / PX, grey.shape[0] / PX
-        ink = ink_of(grey, PX)
+        ink, *_ = ink_of(grey, PX)
         skew = _skew(ink)
         self._straighten = cv2.getRotationMatrix2D((self.width / 2, self.height / 2), skew, 1)
         if skew:
