@@ -26,6 +26,8 @@ BACKDATED_SECONDS = 10
 ALPHABETICAL_FILES = 8
 # Another scanner may write so many files into the folder, a feeder's load, before this one goes on.
 LONGEST_TURN = 200
+# A file's neighbours are looked for so far off, past any repeats.
+NEAR_FILES = 8
 
 
 def stream_of(path: str) -> str:
@@ -54,10 +56,6 @@ def enter(db: Database, path: str, signature: Signature, pause: float | None, ru
     last = latest[0] if latest else None
     follows = last is not None and (abs(modified - last.modified) if pause is None else pause) <= run_on_seconds
     place = last.place + 1 if last else 1
-    if last and follows and _takes_turns(db, last, name):
-        follows = False
-        advice = "No test runs on between their files. Give each scanner a folder."
-        events.note(db, "two-scanners", f"{last.name} and {name} seem to come from two scanners. {advice}")
     is_counted = follows and not leaps([name, *(row.name for row in latest)])[0]
     if is_counted and (overtaker := _first_to_overtake(db, stream, name)):
         place, follows = overtaker.place, overtaker.follows
@@ -67,14 +65,6 @@ def enter(db: Database, path: str, signature: Signature, pause: float | None, ru
     is_copy = pause is not None and signature.changed_ns / 1e9 - modified > BACKDATED_SECONDS
     _part_unordered(db, scans.between(db, stream, place + 1 - ALPHABETICAL_FILES, place + 1), is_copy)
     return scan
-
-
-def _takes_turns(db: Database, last: ScanRow, name: str) -> bool:
-    """Whether it goes on from an earlier file than the last one, which is named for another scanner."""
-    if prefix(last.name) == prefix(name) or last.state is State.REPEAT:
-        return False
-    own, earlier = family(name), islice(scans.backwards(db, last.stream), LONGEST_TURN)
-    return any(family(row.name) == own for row in earlier)
 
 
 def _part_unordered(db: Database, latest: Sequence[ScanRow], is_copy: bool) -> None:
@@ -139,6 +129,29 @@ def record(db: Database, scan: int, signature: Signature, copy: Copy) -> None:
     scans.update(db, row.id, signature=str(signature), **location)
     if row.sha256 is None or row.sha256 != copy.sha256:
         _replace_content(db, row, copy)
+        _part_turns(db, row)
+
+
+def _part_turns(db: Database, changed: ScanRow) -> None:
+    """Only whole files show that two scanners take turns, since any other may yet prove to be a repeat."""
+    near = _originals(db, changed.stream, changed.place - NEAR_FILES, changed.place + NEAR_FILES)
+    for before, after in pairwise(near):
+        if before.state is after.state is State.WHOLE and after.follows and _takes_turns(db, before, after):
+            scans.update(db, after.id, follows=False, uncut=0)
+            advice = "No test runs on between their files. Give each scanner a folder."
+            events.note(db, "two-scanners", f"{before.name} and {after.name} seem to come from two scanners. {advice}")
+
+
+def _takes_turns(db: Database, before: ScanRow, after: ScanRow) -> bool:
+    """Whether a file goes on from an earlier one than the file before it, which is named for another scanner."""
+    if prefix(before.name) == prefix(after.name):
+        return False
+    earlier = _originals(db, before.stream, before.place - LONGEST_TURN, before.place)
+    return family(after.name) in {family(row.name) for row in earlier}
+
+
+def _originals(db: Database, stream: str, first: int, end: int) -> list[ScanRow]:
+    return [row for row in scans.between(db, stream, first, end) if row.state is not State.REPEAT]
 
 
 def _is_later_version(copy: Copy, earlier: ScanRow) -> bool:

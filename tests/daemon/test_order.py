@@ -152,3 +152,11 @@ def test_fronts_and_backs_with_names_of_their_own_are_one_scanners(bench, a):
     for name, page in zip(["s1_front", "s1_back", "s2_front", "s2_back"], a.pages, strict=True):
         bench.drop(f"{name}.tif", [page]), bench.settle()
     assert outline(bench.results) == whole(a)
+
+
+def test_files_that_are_dropped_again_are_no_second_scanner(bench, a):
+    bench.start()
+    files = [("scan_1", 0), ("again_1", 0), ("scan_2", 1), ("again_2", 1), ("scan_3", 2), ("scan_4", 3)]
+    for name, page in files:
+        bench.drop(f"{name}.tif", [a.pages[page]]), bench.settle()
+    assert outline(bench.results) == whole(a)
