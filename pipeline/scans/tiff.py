@@ -98,11 +98,11 @@ class TiffScan(Scan):
     def _decode_upright(self, frame: int, page: TiffPage) -> Grey:
         # Pillow gets past more, such as a bad code in the last line.
         with suppress(RuntimeError, ValueError):  # what imagecodecs raises
-            if is_plain(page) and page.compression == COMPRESSION.CCITTFAX4:
+            if page.compression == COMPRESSION.CCITTFAX4 and is_plain(page):
                 return _decode_group_4(page)
-            if is_plain(page) and page.compression == COMPRESSION.JPEG:
+            if page.compression == COMPRESSION.JPEG and is_plain(page):
                 return _decode_jpeg(page)
-            if is_plain(page) and page.samplesperpixel == 3:
+            if _is_rgb_in_strips(page):
                 return _decode_colour(page)
         try:
             return self._decode_with_pillow(frame, page)
@@ -157,6 +157,12 @@ def _decode_jpeg(page: TiffPage) -> Grey:
         decode(strip, out=band)
     last_band[:] = decode(last_strip)[: len(last_band)]  # some scanners code it at full height
     return np.invert(pixels, out=pixels) if page.photometric == PHOTOMETRIC.MINISWHITE else pixels
+
+
+def _is_rgb_in_strips(page: TiffPage) -> bool:
+    is_rgb = (page.photometric, page.axes, page.samplesperpixel, page.bitspersample) == (PHOTOMETRIC.RGB, "YXS", 3, 8)
+    in_strips = all(page.databytecounts) and not page.is_tiled and orientation(page) == 1
+    return is_rgb and in_strips and page.compression != COMPRESSION.OJPEG
 
 
 def _decode_colour(page: TiffPage) -> Grey:

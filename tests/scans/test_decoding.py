@@ -173,11 +173,13 @@ def test_group_4_is_decoded_as_pillow_does(photometric, damaged):
 
 
 @pytest.mark.parametrize("rows", [1, 48, 256, 300, 576, 1000])
-@pytest.mark.parametrize("compression", ["lzw", "zlib"])
+@pytest.mark.parametrize("compression", ["lzw", "zlib", None])
 def test_colour_is_decoded_whole_whatever_its_strips(rows, compression):
     grey = np.random.default_rng(0).integers(256, size=(576, 431), dtype=np.uint8)
     file = io.BytesIO()
-    tifffile.imwrite(file, np.dstack([grey] * 3), compression=compression, predictor=True, rowsperstrip=rows)
+    tifffile.imwrite(
+        file, np.dstack([grey] * 3), compression=compression, predictor=bool(compression), rowsperstrip=rows
+    )
     assert np.array_equal(decoded(file.getvalue())[0], grey)
 
 
