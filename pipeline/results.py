@@ -71,6 +71,12 @@ def flag_overmarked(result: Result, exam: Exam, key: Key) -> None:
         result["final"] = False
 
 
+def is_flagged_rightly(result: Result, exam: Exam, key: Key | None) -> bool:
+    """Whether this key finds just those essays marked too high that the result says are."""
+    flagged = {name for name, answer in result["answers"].items() if answer["reason"] == MARKED_TOO_HIGH}
+    return flagged == set(overmarked(key or {}, exam, _marks(result)))
+
+
 def needs_repair(result: Result) -> bool:
     return result["status"] != Status.COMPLETE and (
         result["status"] == Status.ERRONEOUS or "accepted_missing" not in result

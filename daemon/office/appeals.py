@@ -15,7 +15,7 @@ from daemon.reports.sources import OfficeSource
 from daemon.store import Database, open_to_read, papers
 from daemon.store import exams as box_exams
 from pipeline.errors import PackError
-from pipeline.pack import TABLES, Pack, parse_pack
+from pipeline.pack import KEY_FILES, TABLES, Pack, parse_pack
 from pipeline.results import Result
 
 ROWS = 100
@@ -89,7 +89,7 @@ def _pack(place: DataFolder, exam: str, tables: tuple[tuple[str, bytes], ...]) -
     with open_to_read(place.database) as db, pdfium.lock:
         own, office = box_exams.files(db, exam), dict(tables)
         if "key.csv" in office:
-            own = {name: content for name, content in own.items() if name not in exams.KEY_FILES}
+            own = {name: content for name, content in own.items() if name not in KEY_FILES}
         try:
             return parse_pack(own | office)
         except PackError:  # it was read with other fields than the office's key has

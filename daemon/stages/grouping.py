@@ -11,7 +11,7 @@ from daemon.store.tests import Holder, Stale
 from pipeline.assembly import Act, Booklet, Run, Test, group
 from pipeline.assembly.model import TIES
 from pipeline.pack import Pack
-from pipeline.results import Result, rescored, result_of
+from pipeline.results import Result, is_flagged_rightly, rescored, result_of
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,9 @@ def regroup(db: Database, booklets: Mapping[str, Booklet]) -> bool:
     return bool(new_runs or stale or unscored)
 
 
-def _under_key(pack: Pack, result: Result) -> Result:
+def _under_key(pack: Pack, result: Result) -> Result | None:
+    if not is_flagged_rightly(result, pack.exam, pack.key):
+        return None
     versions = result["versions"] | {"key": pack.key_version}
     return rescored(result, pack.exam, pack.key, pack.bands) | {"versions": versions}
 

@@ -7,8 +7,8 @@ from daemon.store import Database, pages, tests
 from pipeline.assembly import Booklet
 from pipeline.errors import PackError
 from pipeline.exam import EssayField
-from pipeline.pack import Pack, parse_pack
-from pipeline.pack.key import parse_key
+from pipeline.pack import KEY_FILES, Pack, parse_pack
+from pipeline.reports.marking import Rubric
 
 
 def load(db: Database, booklets: Mapping[str, Booklet]) -> None:
@@ -33,23 +33,19 @@ def load(db: Database, booklets: Mapping[str, Booklet]) -> None:
 
 
 def _regrade(db: Database, old_files: Mapping[str, bytes], pack: Pack) -> None:
-    """Besides the score, a key decides only how urgent a doubt is, and whether an essay was marked too high."""
-    changed = _changed_rows(old_files, pack)
-    has_essay = any(isinstance(pack.exam.field_by_id[name], EssayField) for name in changed)
-    if has_essay or old_files.get("roster.csv") != pack.files.get("roster.csv"):
-        tests.outdate_all(db, pack.exam.id, tests.Stale.RESULT)
-    else:
-        tests.outdate_doubtful(db, pack.exam.id, changed)
-        tests.outdate_all(db, pack.exam.id, tests.Stale.SCORE)
-
-
-def _changed_rows(old_files: Mapping[str, bytes], pack: Pack) -> list[str]:
-    """The fields whose row in the key is new, other or gone."""
+    """A roster decides only ids that are read from fields. A key decides scores, and how urgent a doubt is."""
+    exam = pack.exam
     try:
-        old = parse_key(old_files["key.csv"], pack.exam) if "key.csv" in old_files else {}
-    except PackError:  # an upgrade may refuse it, and that may be why there is a new one
-        return list(pack.exam.field_by_id)
-    return [name for name in pack.exam.field_by_id if old.get(name) != (pack.key or {}).get(name)]
+        old = Rubric.of(old_files)
+    except PackError:  # an upgrade may refuse them, and that may be why there are new ones
+        old = None
+    if old is None or (exam.candidate and exam.candidate.fields and old.entrants.keys() != pack.entrants.keys()):
+        tests.outdate_all(db, exam.id, tests.Stale.RESULT)
+    elif any(old_files.get(name) != pack.files.get(name) for name in KEY_FILES):
+        read = (field.id for field in exam.fields if not isinstance(field, EssayField))
+        changed = [name for name in read if (old.key or {}).get(name) != (pack.key or {}).get(name)]
+        tests.outdate_doubtful(db, exam.id, changed)
+        tests.outdate_all(db, exam.id, tests.Stale.SCORE)
 
 
 def retired(db: Database) -> dict[str, Booklet]:

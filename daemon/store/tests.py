@@ -52,11 +52,12 @@ def outdate_doubtful(db: Database, exam: str, fields: Iterable[str]) -> None:
     db.conn.executemany(query, [(Stale.RESULT, exam, field) for field in fields])
 
 
-def rescore(db: Database, test: str, change: Callable[[Result], Result]) -> None:
+def rescore(db: Database, test: str, change: Callable[[Result], Result | None]) -> None:
+    """If `change` gives nothing, the result is left to be derived anew."""
     old = current(db, test) or {}
-    if (new := change(old)) != old:
+    if (new := change(old)) and new != old:
         _add_revision(db, test, new, old["revision"] + 1)
-    db.execute("update tests set stale = 0 where id = ?", [test])
+    db.execute("update tests set stale = ? where id = ?", [0 if new else Stale.RESULT, test])
 
 
 def by_id(db: Database, ids: Iterable[str]) -> set[Holder]:

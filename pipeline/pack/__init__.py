@@ -23,6 +23,7 @@ from pipeline.scans import open_scan
 VERSION_DIGITS = 12
 # Each may come as a workbook instead, and is then held as if it had come as this file.
 TABLES = {"key.csv": KEY_COLUMNS, "roster.csv": ROSTER_COLUMNS, "grades.csv": GRADE_COLUMNS}
+KEY_FILES = ("key.csv", "grades.csv")
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def parse_pack(files: Mapping[str, bytes]) -> Pack:
     page_count = sum(map(_count_pages, exam.blank, blanks))
     _check_pages(exam, page_count)
     entrants = parse_roster(files["roster.csv"]) if "roster.csv" in files else {}
-    scoring = [files[name] for name in ("key.csv", "grades.csv") if name in files]
+    scoring = [files[name] for name in KEY_FILES if name in files]
     pack = Pack(
         exam=exam,
         blanks=blanks,

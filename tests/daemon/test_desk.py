@@ -145,21 +145,47 @@ def test_a_new_key_is_shown_first_then_regrades_and_keeps_reviews(bench, pages):
     assert unrevised(undo(bench, back=2)) == unrevised([before])
 
 
-def test_a_new_key_leaves_each_test_as_deriving_it_anew_would(bench, pages, tmp_path):
-    def stored():
-        return bench.settle(), bench.db.execute("select * from answers order by test, field").fetchall()
+def stored(bench):
+    return bench.settle(), bench.db.execute("select * from answers order by test, field").fetchall()
 
+
+def derived_anew(bench):
+    with bench.db.atomic():
+        tests.outdate_all(bench.db, "SCI", tests.Stale.RESULT)
+    return stored(bench)
+
+
+def test_a_new_key_leaves_each_test_as_deriving_it_anew_would(bench, pages, tmp_path):
     bench.drop("1.tif", [*pages(A, doubtful=True), *pages(B)])
     doubts = [name for name, answer in bench.settle()[0]["answers"].items() if answer["review"]]
     header, *rows = (key := tmp_path / "exam/key.csv").read_text().splitlines()
-    before = stored()
+    before = stored(bench)
     key.write_text("\n".join([header, *(row for row in rows if row.split(",")[0] not in doubts)]))
-    bench.start()
-    after = stored()
+    after = stored(bench.start())
     assert all(old != new for old, new in zip((*before[0], before[1]), (*after[0], after[1]), strict=True))
-    with bench.db.atomic():
-        tests.outdate_all(bench.db, "SCI", tests.Stale.RESULT)
-    assert stored() == after
+    assert derived_anew(bench) == after
+
+
+def test_a_new_row_for_an_essay_leaves_each_test_as_deriving_it_anew_would(bench, pages, tmp_path):
+    bench.drop("1.tif", [*pages(A), *pages(B)])
+    settle(bench.admin, item(bench.admin, bench.settle()[0], "q6"), "3")
+    for row, too_high in (("q6,,2,", True), ("q6,,3,", False), ("q6,,1,", True), ("q6,,1,void", False)):
+        (tmp_path / "exam/key.csv").write_text(f"field,answer,points,rule\n{row}")
+        after = stored(bench.start())
+        assert ([each["answers"]["q6"]["review"] for each in after[0]], derived_anew(bench)) == (
+            [too_high, False],
+            after,
+        )
+
+
+def test_a_new_roster_checks_again_an_id_that_is_read_from_fields(bench, pages, small_pack, tmp_path):
+    exam = json.loads(small_pack.files["exam.json"]) | {"candidate": {"fields": ["q1"]}}
+    (tmp_path / "exam/exam.json").write_text(json.dumps(exam))
+    bench.start().drop("1.tif", pages(A))
+    marked = bench.settle()[0]["candidate"]
+    for roster, candidate in (("Z", None), (f"Z\n{marked}", marked)):
+        (tmp_path / "exam/roster.csv").write_text(f"candidate\n{roster}")
+        assert marked and bench.start().settle()[0]["candidate"] == candidate
 
 
 def test_a_pack_saved_in_the_editor_is_read_again_with_reviews_and_rules_kept(bench, pages, tmp_path):

@@ -9,11 +9,10 @@ from daemon.store import Database
 from daemon.sync.messages import Offer, Want
 from pipeline.authoring.packing import zipped
 from pipeline.errors import ConfigError, PackError
-from pipeline.pack import TABLES, Pack, parse_pack
+from pipeline.pack import KEY_FILES, TABLES, Pack, parse_pack
 from pipeline.pack.tables import as_csv
 
 EVERY_BOX = "*"
-KEY_FILES = ("key.csv", "grades.csv")
 
 
 class Released(NamedTuple):
