@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import shutil
 import zipfile
 
 import pytest
@@ -126,3 +127,12 @@ def test_a_test_that_was_read_with_other_fields_is_provisional(folder, sample_ex
     gradebox("fleet", "publish", "--data", folder.root, sample_exam)
     deliver(folder, "box", result(exam="DEMO"))
     assert [(each["final"], each["faults"][0]["code"]) for each in held(folder)] == [(False, "other-form")]
+
+
+def test_the_office_refuses_a_key_with_a_word_that_nobody_could_underline(folder, sample_exam, tmp_path):
+    fleet, misspelt = ("--data", folder.root), shutil.copytree(sample_exam, tmp_path / "misspelt")
+    (misspelt / "key.csv").write_text("field,answer,points\nq4,Heron,1\n")
+    refusal = "row 2: the passage of q4 has no word 'Heron', but it has 'heron'"
+    assert refusal in gradebox("fleet", "publish", *fleet, misspelt, code=3)
+    gradebox("fleet", "publish", *fleet, sample_exam)
+    assert refusal in gradebox("fleet", "amend", *fleet, "DEMO", "--key", misspelt / "key.csv", code=3)

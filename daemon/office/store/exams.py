@@ -25,6 +25,7 @@ def publish(db: Database, by: str, pack: Pack, stand_in: Sequence[bytes] = (), t
 
     A new exam is for every box unless `to` names some; later, `to` adds to them.
     """
+    _check_words(pack)
     exam, before = pack.exam.id, files(db, pack.exam.id)
     same_blank = all(before.get(name) == pack.files[name] for name in pack.exam.blank)
     plain = _checked_stand_in(pack, stand_in) if stand_in else files(db, exam, stand_in=True) if same_blank else {}
@@ -51,7 +52,10 @@ def amend(db: Database, by: str, exam: str, tables: Mapping[str, bytes]) -> None
     if not tables:
         raise ConfigError("give a key, grade bands or a roster")
     new = {f"{name}.csv": as_csv(name, content, TABLES[f"{name}.csv"]) for name, content in tables.items()}
-    publish(db, by, parse_pack(files(db, exam) | new))
+    pack = parse_pack(files(db, exam) | new)
+    if "key" in tables:
+        _check_words(pack, with_ocr=True)
+    publish(db, by, pack)
 
 
 def release(db: Database, by: str, exam: str, what: Released, to: Sequence[str] = ()) -> None:
@@ -116,6 +120,14 @@ def part(db: Database, device: str, want: Want, size: int) -> bytes:
 def _require(db: Database, exam: str) -> None:
     if not db.execute("select 1 from exams where id = ?", [exam]).fetchone():
         raise ConfigError(f"the office has no exam {exam!r}; publish its pack first")
+
+
+def _check_words(pack: Pack, with_ocr: bool = False) -> None:
+    """No box need ever see the key, so none would refuse it."""
+    from pipeline.form import check_key_words  # these load the readers, which results and exports do without
+    from pipeline.readers.words import printed_words, words_of
+
+    check_key_words(pack, words_of if with_ocr else printed_words)
 
 
 def _checked_stand_in(pack: Pack, blanks: Sequence[bytes]) -> dict[str, bytes]:
