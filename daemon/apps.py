@@ -1,17 +1,14 @@
-"""What the box's pages and the office's have in common: sign-in, style sheets and macros, health, and uploads."""
+"""What the box's pages and the office's have in common: sign-in, style sheets and macros, and health."""
 
-import tempfile
 from pathlib import Path
 
 from flask import Flask
 
-from daemon import access, pdfium
+from daemon import access
 from daemon.config import Connection
 from daemon.health import Health
 from daemon.sync.reporting import VERSION
-from pipeline.errors import PackError
 from pipeline.limits import MAX_PACK_BYTES
-from pipeline.pack import Pack, load_pack
 
 
 def create_app(config: Connection, health: Health) -> Flask:
@@ -26,13 +23,3 @@ def create_app(config: Connection, health: Health) -> Flask:
         return ("ok\n", 200) if health.at_work else ("not at work\n", 503)
 
     return app
-
-
-def uploaded_pack(content: bytes) -> Pack:
-    with tempfile.NamedTemporaryFile() as file, pdfium.lock:
-        file.write(content)
-        file.flush()
-        try:
-            return load_pack(Path(file.name))
-        except PackError as error:
-            raise PackError(str(error).removeprefix(f"{file.name}: ")) from error

@@ -26,7 +26,7 @@ from pipeline.errors import GradeboxError, PackError, ScanError
 from pipeline.exam import Box
 from pipeline.exhibits.pictures import jpeg
 from pipeline.limits import MAX_PACK_BYTES
-from pipeline.pack import describe_invalid, load_pack
+from pipeline.pack import describe_invalid, read_pack
 from pipeline.scans import open_scan
 from pipeline.vision.patch import Image
 
@@ -174,15 +174,10 @@ class Editor:
 
 
 def _unzipped(name: str, content: bytes) -> Draft:
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(content)
-        file.flush()
-        try:
-            return Draft.of(load_pack(Path(file.name)), is_uploaded=True)
-        except PackError as error:
-            # A word processor's own file is a zip too.
-            reason = str(error).removeprefix(f"{file.name}: ")
-            raise PackError(f"{name}: {reason}. Open a PDF, a picture, or the zip of a pack.") from error
+    try:
+        return Draft.of(read_pack(io.BytesIO(content)), is_uploaded=True)
+    except PackError as error:  # a word processor's own file is a zip too
+        raise PackError(f"{name}: {error}. Open a PDF, a picture, or the zip of a pack.") from error
 
 
 def _scanned(files: list[FileStorage]) -> Iterator[Image]:

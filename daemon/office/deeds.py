@@ -1,16 +1,18 @@
 """What an admin can do on the office's pages."""
 
+import io
 from collections.abc import Callable
 from typing import Any
 
 from flask import Blueprint, flash, redirect, request, url_for
 from werkzeug import Response
 
-from daemon import access, apps, pdfium
+from daemon import access, pdfium
 from daemon.office import settling
 from daemon.office.store import OfficeFolder, boxes, exams, rejects, tests
 from daemon.store import Database
 from pipeline.errors import ConfigError, GradeboxError
+from pipeline.pack import read_pack
 
 
 def blueprint(folder: OfficeFolder) -> Blueprint:
@@ -88,7 +90,7 @@ def blueprint(folder: OfficeFolder) -> Blueprint:
     def publish(db: Database, by: str) -> str:
         files = uploaded()
         with pdfium.lock:
-            pack = apps.uploaded_pack(files.get("pack", b""))
+            pack = read_pack(io.BytesIO(files.get("pack", b"")))
             exams.publish(db, by, pack, [files["stand_in"]] if "stand_in" in files else (), audience())
         return f"Published {pack.exam.id}. {exams.describe(db, pack.exam.id)}"
 

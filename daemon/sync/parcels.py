@@ -13,7 +13,7 @@ from daemon.health import Health
 from daemon.sync.messages import Offer, Part, Want
 from pipeline.errors import PackError
 from pipeline.limits import MAX_PACK_BYTES
-from pipeline.pack import load_pack
+from pipeline.pack import read_pack
 
 log = logging.getLogger(__name__)
 
@@ -67,10 +67,10 @@ class Parcels:
         try:
             if _digest(draft) != offer.sha256:
                 raise PackError(DAMAGED)
-            if (found := load_pack(draft).exam.id) != offer.exam:
+            if (found := read_pack(draft).exam.id) != offer.exam:
                 raise PackError(f"it holds the exam {found!r}")
         except PackError as error:
-            self._refuse(offer, str(error).removeprefix(f"{draft}: "))
+            self._refuse(offer, str(error))
             return
         sync(draft)
         install(draft, self._place(offer))

@@ -1,12 +1,13 @@
 """Mounts the zoning editor for admins, and takes in the packs that it saves or that are uploaded."""
 
 import hashlib
+import io
 import re
 
 from flask import Blueprint, Flask, flash, redirect, request, url_for
 from werkzeug import Response
 
-from daemon import access, apps, pdfium
+from daemon import access, pdfium
 from daemon.desk import RefusedError, exams
 from daemon.disk import write_private
 from daemon.editor import Editor
@@ -15,7 +16,7 @@ from daemon.web import site
 from pipeline.authoring.packing import KEY_CSV, Files, zipped
 from pipeline.errors import PackError
 from pipeline.form import prepare
-from pipeline.pack import TABLES, parse_pack
+from pipeline.pack import TABLES, parse_pack, read_pack
 
 
 def mount(app: Flask) -> None:
@@ -37,7 +38,7 @@ def _add() -> Response:
     file = request.files["file"]
     try:
         with pdfium.lock:
-            flash(f"Saved in {take_pack(apps.uploaded_pack(file.read()).files)}.", "news")
+            flash(f"Saved in {take_pack(read_pack(io.BytesIO(file.read())).files)}.", "news")
     except PackError as error:
         raise RefusedError(f"{file.filename}: {error}.") from error
     return redirect(url_for("exams.index"), 303)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 import pydantic
 
@@ -42,12 +43,18 @@ class Pack:
 
 def load_pack(path: Path) -> Pack:
     try:
-        with _open_root(path) as root:
-            return parse_pack(_Files(root).read())
+        return read_pack(path)
     except PackError as error:
         raise PackError(f"{path}: {error}") from error
+
+
+def read_pack(source: Path | BinaryIO) -> Pack:
+    """A refusal does not name the source."""
+    try:
+        with _open_root(source) as root:
+            return parse_pack(_Files(root).read())
     except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # the last: a zip with a password
-        raise PackError(f"{path}: cannot be read as a folder or a zip: {error}") from error
+        raise PackError(f"cannot be read as a folder or a zip: {error}") from error
 
 
 def load_packs(paths: Iterable[Path]) -> list[Pack]:
@@ -65,11 +72,11 @@ def refuse_namesake(path: Path, pack: Pack, others: Iterable[Pack]) -> None:
 
 
 @contextmanager
-def _open_root(path: Path) -> Iterator[Path | zipfile.Path]:
-    if path.is_dir():
-        yield path.resolve()
+def _open_root(source: Path | BinaryIO) -> Iterator[Path | zipfile.Path]:
+    if isinstance(source, Path) and source.is_dir():
+        yield source.resolve()
         return
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(source) as archive:
         # Zipping a folder puts everything one level down.
         names = [PurePosixPath(name) for name in archive.namelist()]
         roots = [name.parent for name in names if name.name == "exam.json" and len(name.parts) <= 2]
