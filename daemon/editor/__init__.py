@@ -3,11 +3,9 @@
 import base64
 import io
 import json
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import wraps
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import pydantic
