@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import cv2
-import numpy as np
 
 from pipeline.authoring.zoning.choices import clusters
-from pipeline.authoring.zoning.page import PX, Page, bar, between, bottom_of, components, cut, right_of
+from pipeline.authoring.zoning.page import PX, Page, bar, between, bottom_of, components, cut, right_of, sifted
 from pipeline.exam import Box
 from pipeline.vision.patch import Image
 
@@ -27,8 +26,7 @@ def find_lines(page: Page, text: Image) -> list[Box]:
 
 
 def _dotted(page: Page) -> Image:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(page.ink)
-    low = (stats[:, cv2.CC_STAT_HEIGHT] <= THICKEST_MM * PX).view(np.uint8)[np.asarray(labels, np.int32)]
+    low = sifted(page.ink, lambda _width, height, _area: height <= THICKEST_MM * PX)
     return cv2.morphologyEx(cv2.dilate(low, bar(0, 0.2)), cv2.MORPH_CLOSE, bar(WIDEST_DOT_GAP_MM, 0))
 
 

@@ -1,6 +1,6 @@
 """One page of a blank, set straight, as masks that can be asked what is printed where."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import cv2
@@ -59,7 +59,26 @@ def extent(mask: Image, box: Box) -> Box | None:
 
 
 def components(mask: Image) -> list[Box]:
-    return [in_mm(*stats[:4]) for stats in cv2.connectedComponentsWithStats(mask)[2][1:].tolist()]
+    return [in_mm(*cv2.boundingRect(outline)) for outline in _outlines(mask)]
+
+
+def sifted(mask: Image, is_kept: Callable[[int, int, int], bool]) -> Image:
+    """Only the components that pass, by their width, height and area in pixels."""
+    inked, labels = mask.view(bool), cv2.connectedComponents(mask)[1]
+    areas = np.bincount(of_ink := labels[inked])
+    kept, result = np.zeros(len(areas), np.uint8), np.zeros_like(mask)
+    for outline in _outlines(mask):
+        label = labels[outline[0, 0, 1], outline[0, 0, 0]]
+        _, _, width, height = cv2.boundingRect(outline)
+        kept[label] = is_kept(width, height, areas[label])
+    result[inked] = kept[of_ink]
+    return result
+
+
+def _outlines(mask: Image) -> list[Image]:
+    """One for each component, from the top. On a page that is mostly paper, its statistics take far longer."""
+    contours, hierarchy = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    return [contour for index, contour in enumerate(contours) if hierarchy[0, index, 3] < 0][::-1]
 
 
 class Page:
@@ -108,11 +127,7 @@ class Page:
         text = cv2.subtract(self.ink, cv2.dilate(cv2.max(self.across, self.down), bar(0.2, 0.2)))
         for shape in shapes:
             cut(text, shape.grown(0.4))[:] = 0
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(text)
-        kept = (stats[:, 2:4].max(axis=1) > SPECK_MM * PX) & (stats[:, cv2.CC_STAT_AREA] > 1.5 * PX)
-        kept[0] = False
-        result: Image = kept.view(np.uint8)[labels]
-        return result
+        return sifted(text, lambda width, height, area: max(width, height) > SPECK_MM * PX and area > 1.5 * PX)
 
 
 def _moved(box: Box, matrix: Image) -> Box:
