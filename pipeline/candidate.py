@@ -55,7 +55,7 @@ def _from_fields(pack: Pack, source: Candidate, readings: Mapping[str, Reading])
         return replace(whole, reason="The candidate's id is not filled in.")
     if len(filled) <= filled[-1] - filled[0]:
         return replace(whole, reason="The candidate's id has a gap in it.")
-    if len(filled) < len(texts) and not _may_be_short(texts, pack.roster, source):
+    if len(filled) < len(texts) and not _may_be_short(texts, pack, source):
         return replace(whole, reason=SHORT)
     # A roster can rule out the listed rivals, but not the rest, such as a digit that may be written over.
     explained = (part.confidence + sum(chance for _, chance in part.rivals if pack.roster) for part in written)
@@ -64,12 +64,13 @@ def _from_fields(pack: Pack, source: Candidate, readings: Mapping[str, Reading])
     return _checked_on_roster(whole, parts, texts, pack.roster) if pack.roster else whole
 
 
-def _may_be_short(texts: Sequence[str], roster: Set[str] | None, source: Candidate) -> bool:
+def _may_be_short(texts: Sequence[str], pack: Pack, source: Candidate) -> bool:
     """A roster or a pattern is then checked as for any id."""
-    if not roster:
+    if not pack.roster:
         return source.pattern is not None
-    fuller = re.compile("".join(re.escape(text) or ".?" for text in texts))
-    return sum(fuller.fullmatch(entry) is not None for entry in roster) <= 1
+    short, fuller = "".join(texts), "".join(re.escape(text) or ".?" for text in texts)
+    longer = (entry for length, ids in pack.roster_by_length.items() if length > len(short) for entry in ids)
+    return (short in pack.roster) + sum(bool(re.fullmatch(fuller, entry)) for entry in longer if short in entry) <= 1
 
 
 def _checked_on_roster(whole: Reading, parts: Sequence[Reading], texts: Sequence[str], roster: Set[str]) -> Reading:

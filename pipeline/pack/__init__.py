@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
@@ -39,6 +41,10 @@ class Pack:
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)  # all it was made from
     entrants: Mapping[str, Entrant] = field(default_factory=dict, repr=False, hash=False)  # the roster, in full
     bands: tuple[Band, ...] = ()
+
+    @cached_property
+    def roster_by_length(self) -> dict[int, list[str]]:
+        return {length: list(ids) for length, ids in groupby(sorted(self.roster or (), key=len), len)}
 
 
 def load_pack(path: Path) -> Pack:
