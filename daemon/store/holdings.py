@@ -20,7 +20,9 @@ _ACTIONS = f"""(
     select id from actions where exam = :exam or test in {_TESTS}
     union select action from decisions where scan in {_SCANS})"""
 # A withdrawn test names its exam only in its result.
-_WITH_EXAM = "(select tests.id, json_extract(body, '$.exam') as exam from tests join results on results.id = result)"
+_WITH_EXAM = """(
+    select id, coalesce(exam, (select json_extract(body, '$.exam') from results where results.id = result)) as exam
+    from tests)"""
 # Each table comes after those that it refers to.
 _ROWS = {
     "exams": "id = :exam",
