@@ -104,5 +104,5 @@ def _free_place(box: Box, width: float, taken: Sequence[Box], exam: Exam) -> Box
     corners += [(box.x - width - 1, box.y), (box.centre[0] - width / 2, box.y)]
     corners += [(box.x, box.y - row * TAG_HEIGHT_MM) for row in range(1, 6)]
     places = [Box(x, y, width, TAG_HEIGHT_MM) for x, y in corners if 0 <= x <= exam.page_size[0] - width and y >= 0]
-    free = (place for place in places if not any(place.grown(-0.1).overlaps(other) for other in taken))
+    free = (place for place in places if not any(map(place.grown(-0.1).overlaps, taken)))
     return next(free, Box(box.x, box.y, width, TAG_HEIGHT_MM))

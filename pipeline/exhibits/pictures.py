@@ -78,10 +78,13 @@ def _straightened(scan: Image, placement: Placement, box: Box, px_per_mm: float)
         for start, pixels in ((box.x, width), (box.y, height))
     )
     nodes = locate(placement, np.dstack(np.meshgrid(across, down)).reshape(-1, 2)).reshape(len(down), len(across), 2)
-    # Skipping pixels would break up thin strokes, so a fine scan is shrunk first.
+    # Skipping pixels would break up thin strokes, so the part of a fine scan that is needed is shrunk first.
     scale = min(1.0, 1.5 * CELL_PX / float(np.linalg.norm(nodes[0, 1] - nodes[0, 0])))
     if scale < 1:
-        scan = cv2.resize(scan, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        left, top = nodes.min(axis=(0, 1)).clip(0, np.subtract(scan.shape[::-1], CELL_PX)).astype(int)
+        right, bottom = nodes.max(axis=(0, 1)).clip((left + CELL_PX, top + CELL_PX), None).astype(int)
+        scan = cv2.resize(scan[top:bottom, left:right], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        nodes = nodes - (left, top)
     pixels = cv2.resize((nodes * scale - 0.5).astype(np.float32), None, fx=CELL_PX, fy=CELL_PX)
     inner = pixels[CELL_PX : CELL_PX + height, CELL_PX : CELL_PX + width]
     return cv2.remap(scan, inner, None, cv2.INTER_LINEAR, borderValue=255)
