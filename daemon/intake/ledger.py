@@ -3,31 +3,24 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from itertools import compress, islice, pairwise
+from collections.abc import Collection, Mapping
+from itertools import islice
 from pathlib import PurePath
 
 from daemon.folder import scan_name
 from daemon.intake.copying import Copy
+from daemon.intake.parting import ALPHABETICAL_FILES, part_turns, part_unordered
 from daemon.intake.watcher import Signature
 from daemon.names import printable
-from daemon.order import NO_ORDER, by_name, family, leaps, prefix
+from daemon.order import by_name, family, leaps
 from daemon.reading import unreadable_file
 from daemon.store import Database, events, files, pages, scans
 from daemon.store.scans import ScanRow, State
 from pipeline.scans.base import DIGEST_BYTES
 
 EMPTY_SHA256 = hashlib.sha256().hexdigest()
-# A scanner takes longer than this over a page. Files that come faster are being copied, in any order.
-FASTEST_SCAN_SECONDS = 0.2
 # A file that is dated this much before it came is a copy that kept its time, and the one before it may be yet to come.
 BACKDATED_SECONDS = 10
-# So many random names come in the order of the alphabet once in 40,320 times, unless they are being copied.
-ALPHABETICAL_FILES = 8
-# Another scanner may write so many files into the folder, a feeder's load, before this one goes on.
-LONGEST_TURN = 200
-# A file's neighbours are looked for so far off, past any repeats.
-NEAR_FILES = 8
 
 
 def stream_of(path: str) -> str:
@@ -63,22 +56,8 @@ def enter(db: Database, path: str, signature: Signature, pause: float | None, ru
     location = {"path": os.fsencode(path), "inode": str(signature.inode)}
     scan = scans.insert(db, stream, place, follows=follows, name=name, modified=modified, **location)
     is_copy = pause is not None and signature.changed_ns / 1e9 - modified > BACKDATED_SECONDS
-    _part_unordered(db, scans.between(db, stream, place + 1 - ALPHABETICAL_FILES, place + 1), is_copy)
+    part_unordered(db, scans.between(db, stream, place + 1 - ALPHABETICAL_FILES, place + 1), is_copy)
     return scan
-
-
-def _part_unordered(db: Database, latest: Sequence[ScanRow], is_copy: bool) -> None:
-    """Random names leave the order to the files' times. Unless a scanner gave those, no test runs on between them."""
-    names = [row.name for row in latest]
-    steps = list(compress(pairwise(latest), leaps(names)))
-    is_hasty = any(after.modified - before.modified < FASTEST_SCAN_SECONDS for before, after in steps)
-    is_alphabetical = len(steps) == ALPHABETICAL_FILES - 1 and names == sorted(names)
-    if (is_copy or is_hasty or is_alphabetical) and (joined := [after for _, after in steps if after.follows]):
-        for row in joined:
-            scans.update(db, row.id, follows=False, uncut=0)
-        if len(joined) == len(steps):
-            advice = "If booklets have come apart, have the scanner number its files."
-            events.note(db, "no-order", f"{NO_ORDER.format(joined[0].name)} {advice}")
 
 
 def _first_to_overtake(db: Database, stream: str, name: str) -> ScanRow | None:
@@ -129,29 +108,7 @@ def record(db: Database, scan: int, signature: Signature, copy: Copy) -> None:
     scans.update(db, row.id, signature=str(signature), **location)
     if row.sha256 is None or row.sha256 != copy.sha256:
         _replace_content(db, row, copy)
-        _part_turns(db, row)
-
-
-def _part_turns(db: Database, changed: ScanRow) -> None:
-    """Only whole files show that two scanners take turns, since any other may yet prove to be a repeat."""
-    near = _originals(db, changed.stream, changed.place - NEAR_FILES, changed.place + NEAR_FILES)
-    for before, after in pairwise(near):
-        if before.state is after.state is State.WHOLE and after.follows and _takes_turns(db, before, after):
-            scans.update(db, after.id, follows=False, uncut=0)
-            advice = "No test runs on between their files. Give each scanner a folder."
-            events.note(db, "two-scanners", f"{before.name} and {after.name} seem to come from two scanners. {advice}")
-
-
-def _takes_turns(db: Database, before: ScanRow, after: ScanRow) -> bool:
-    """Whether a file goes on from an earlier one than the file before it, which is named for another scanner."""
-    if prefix(before.name) == prefix(after.name):
-        return False
-    earlier = _originals(db, before.stream, before.place - LONGEST_TURN, before.place)
-    return family(after.name) in {family(row.name) for row in earlier}
-
-
-def _originals(db: Database, stream: str, first: int, end: int) -> list[ScanRow]:
-    return [row for row in scans.between(db, stream, first, end) if row.state is not State.REPEAT]
+        part_turns(db, row)
 
 
 def _is_later_version(copy: Copy, earlier: ScanRow) -> bool:
