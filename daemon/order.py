@@ -55,6 +55,12 @@ def prefix(name: str) -> str:
     return family(name).partition("0")[0]
 
 
+def is_named_after(name: str, other: str) -> bool:
+    """As "Copy of scan_3" and "scan_3 (1)" are after "scan_3", and "scan_30" is not."""
+    stem, part = PurePath(name).stem, PurePath(other).stem
+    return bool(stem != part and _NUMBER.search(part) and re.search(rf"(?<!\d){re.escape(part)}(?!\d)", stem))
+
+
 def leaps(names: Sequence[str]) -> list[bool]:
     """For each name but the first, whether it is no counter's or clock's step from the one before, but random."""
     plain, found = _plain(names), []

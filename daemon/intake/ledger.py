@@ -1,13 +1,12 @@
 """Decides what a file is to the box: where it comes in its stream, and whether it is new, longer or a repeat."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import islice
-from pathlib import PurePath
 
 from daemon.folder import scan_name
+from daemon.intake import repeats
 from daemon.intake.copying import Copy
 from daemon.intake.parting import ALPHABETICAL_FILES, part_turns, part_unordered
 from daemon.intake.watcher import Signature
@@ -18,7 +17,6 @@ from daemon.store import Database, events, files, pages, scans
 from daemon.store.scans import ScanRow, State
 from pipeline.scans.base import DIGEST_BYTES
 
-EMPTY_SHA256 = hashlib.sha256().hexdigest()
 # A file that is dated this much before it came is a copy that kept its time, and the one before it may be yet to come.
 BACKDATED_SECONDS = 10
 
@@ -119,7 +117,7 @@ def _is_later_version(copy: Copy, earlier: ScanRow) -> bool:
 
 def _replace_content(db: Database, row: ScanRow, copy: Copy) -> None:
     frames = len(copy.digests) // DIGEST_BYTES
-    original = _original(db, row, copy)
+    original, overtaker = repeats.rivals(db, row, copy)
     state = State.REPEAT if original else State.UNREADABLE if copy.problem else State.WHOLE
     kept = row.frames if row.state is state is State.WHOLE else 0
     if row.state is not state:
@@ -128,38 +126,21 @@ def _replace_content(db: Database, row: ScanRow, copy: Copy) -> None:
     if row.sha256:
         files.discard(db, scan_name(row.sha256))
     if original:
-        if copy.problem or (frames > 1 and original.stream != row.stream):
-            scans.update(db, row.id, follows=False)  # what comes next follows pages that are not in this stream
-        if row.state is not State.REPEAT:
-            events.note(db, "repeat", f"{row.name} repeats {original.name}, and is counted once.")
+        _count_once(db, row, original, frames)
     elif copy.problem:
         pages.put(db, unreadable_file(row.id, row.name, copy.problem))
+    elif overtaker:
+        pages.hand_over(db, overtaker.id, row.id, kept)
+        scans.update(db, overtaker.id, state=State.REPEAT)
+        _count_once(db, overtaker, row, frames)
+        part_turns(db, overtaker)
     else:
         pages.queue(db, row.id, range(kept, frames))
 
 
-def _original(db: Database, row: ScanRow, copy: Copy) -> ScanRow | None:
-    """A scan that already holds all that this copy does. Two empty files are two scans that failed."""
-    twins = scans.with_content(db, copy.sha256) if copy.sha256 and copy.sha256 != EMPTY_SHA256 else []
-    if twin := next((twin for twin in twins if twin.state is not State.REPEAT), None):
-        return twin
-    if row.state is State.WHOLE or not copy.digests:
-        return None
-    return _longer_scan(db, copy.digests) or _single_pages(db, copy.digests)
-
-
-def _longer_scan(db: Database, digests: bytes) -> ScanRow | None:
-    """The same file again, caught before its last pages are written."""
-    rivals = scans.starting_with(db, digests[:DIGEST_BYTES])
-    return next((row for row in rivals if row.digests != digests and row.digests.startswith(digests)), None)
-
-
-def _single_pages(db: Database, digests: bytes) -> ScanRow | None:
-    """Some scan programs save a JPEG of each page, and then bind those very pictures into a PDF."""
-    single = None
-    for start in range(0, len(digests) if len(digests) > DIGEST_BYTES else 0, DIGEST_BYTES):
-        rivals = scans.starting_with(db, digests[start : start + DIGEST_BYTES])
-        single = next((row for row in rivals if PurePath(row.name).suffix.lower() in (".jpg", ".jpeg")), None)
-        if single is None:
-            return None
-    return single
+def _count_once(db: Database, repeat: ScanRow, original: ScanRow, frames: int) -> None:
+    # One page that is absent shows by its number, and blank ones may well be alike.
+    if not frames or (frames > 1 and repeats.may_belong_here(db, repeat, original)):
+        scans.update(db, repeat.id, follows=False, uncut=0)
+    if repeat.state is not State.REPEAT:
+        events.note(db, "repeat", f"{repeat.name} repeats {original.name}, and is counted once.")

@@ -32,13 +32,16 @@ def part_unordered(db: Database, latest: Sequence[ScanRow], is_copy: bool) -> No
 
 
 def part_turns(db: Database, changed: ScanRow) -> None:
-    """Only whole files show that two scanners take turns, since any other may yet prove to be a repeat."""
+    """Judges the files round this one afresh, since what seemed a second scanner's may prove to be a repeat."""
     near = _originals(db, changed.stream, changed.place - NEAR_FILES, changed.place + NEAR_FILES)
     for before, after in pairwise(near):
-        if before.state is after.state is State.WHOLE and after.follows and _takes_turns(db, before, after):
-            scans.update(db, after.id, follows=False, uncut=0)
-            advice = "No test runs on between their files. Give each scanner a folder."
-            events.note(db, "two-scanners", f"{before.name} and {after.name} seem to come from two scanners. {advice}")
+        out_of_turn = before.state is after.state is State.WHOLE and after.follows and _takes_turns(db, before, after)
+        if out_of_turn != after.out_of_turn:
+            scans.update(db, after.id, out_of_turn=out_of_turn, uncut=0)
+            if out_of_turn:
+                advice = "No test runs on between their files. Give each scanner a folder."
+                message = f"{before.name} and {after.name} seem to come from two scanners. {advice}"
+                events.note(db, "two-scanners", message)
 
 
 def _takes_turns(db: Database, before: ScanRow, after: ScanRow) -> bool:

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from daemon.order import is_named_after
 from daemon.stages import Context
 from daemon.store import Database, runs, scans
 from daemon.store.scans import ScanRow, State
@@ -41,7 +42,7 @@ class Cutting:
 
 def cut_again(db: Database, booklets: Mapping[str, Booklet], stream: str, changed: Position, end: int) -> None:
     """Brings the runs up to date from the position `changed` to just before the place `end`."""
-    look_back, start = LOOK_BACK_PAGES, None
+    look_back, start, broken = LOOK_BACK_PAGES, None, scans.broken(db, stream)
     while start is None:
         first = runs.start_before(db, stream, changed, look_back) or STREAM_START
         files = scans.between(db, stream, first.scan, end)
@@ -49,7 +50,7 @@ def cut_again(db: Database, booklets: Mapping[str, Booklet], stream: str, change
         start = _last_break(files, first, changed)
         begin = start or _first_whole_run(old, first)
         pages = [page for page in old.pages if page.position >= begin]
-        new = [run for stack in _stacks(files, pages) for run in cut(stack, booklets)]
+        new = [run for stack in _stacks(files, pages, broken) for run in cut(stack, booklets)]
         start = start or seam(list(old.runs.values()), new, changed)
         look_back *= 4
 
@@ -68,7 +69,7 @@ def cut_again(db: Database, booklets: Mapping[str, Booklet], stream: str, change
 
 def _last_break(files: Sequence[ScanRow], first: Position, changed: Position) -> Position | None:
     """A place before the change that no run crosses, so that what lies before it does not matter."""
-    breaks = [file.place for file in files if first.scan < file.place < changed.scan and not file.follows]
+    breaks = [file.place for file in files if first.scan < file.place < changed.scan and file.starts_anew]
     if breaks:
         return Position(breaks[-1], 0)
     return first if first == STREAM_START else None
@@ -80,17 +81,24 @@ def _first_whole_run(old: runs.Stretch, first: Position) -> Position:
     return whole[0].pages[0].position if whole else first
 
 
-def _stacks(files: Sequence[ScanRow], pages: Sequence[Page]) -> Iterator[list[Page]]:
+def _stacks(files: Sequence[ScanRow], pages: Sequence[Page], broken: Sequence[ScanRow]) -> Iterator[list[Page]]:
     by_place: dict[int, list[Page]] = defaultdict(list)
     for page in pages:
         by_place[page.position.scan].append(page)
     stack: list[Page] = []
     for file in files:
-        if file.is_gap or not file.follows:
+        stands_alone = file.is_gap or _stands_in(file, broken)
+        if stands_alone or file.starts_anew:
             yield stack
             stack = []
-        if file.state is State.UNREADABLE:
+        if stands_alone:
             yield by_place[file.place]
         else:
             stack += by_place[file.place]
     yield stack
+
+
+def _stands_in(file: ScanRow, broken: Sequence[ScanRow]) -> bool:
+    """A second copy of a file that is not whole holds pages that were scanned in that one's place, not in its own."""
+    earlier = (other for other in broken if other.place < file.place)
+    return file.state is State.WHOLE and any(is_named_after(file.name, other.name) for other in earlier)

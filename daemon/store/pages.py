@@ -54,6 +54,14 @@ def forget(db: Database, scan: int) -> None:
     scans.cut_again(db, scan)
 
 
+def hand_over(db: Database, giver: int, taker: int, first_frame: int) -> None:
+    """Between two scans with the same content. The pages stay in their tests, with all that people decided of them."""
+    for table in ("pages", "unread", "decisions"):
+        db.execute(f"update {table} set scan = ? where scan = ? and frame >= ?", [taker, giver, first_frame])
+    forget(db, giver)
+    scans.cut_again(db, taker, first_frame)
+
+
 def _delete(db: Database, where: str, *values: int) -> None:
     for (test,) in db.execute(f"delete from pages where {where} returning test", values).fetchall():
         db.execute("update tests set stale = 1 where id = ?", [test])

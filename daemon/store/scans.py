@@ -25,6 +25,7 @@ class ScanRow:
     stream: str
     place: int
     follows: bool
+    out_of_turn: bool
     name: str
     path: bytes
     inode: str
@@ -39,6 +40,10 @@ class ScanRow:
     def is_gap(self) -> bool:
         """It may hold the end of one test and the start of the next, so no test runs on across it."""
         return self.state not in (State.WHOLE, State.REPEAT)
+
+    @property
+    def starts_anew(self) -> bool:
+        return not self.follows or (self.out_of_turn and self.state is State.WHOLE)
 
 
 _COLUMNS = ", ".join(field.name for field in fields(ScanRow))
@@ -88,6 +93,15 @@ def unsettled_paths(db: Database) -> list[bytes]:
 
 def backwards(db: Database, stream: str) -> Iterator[ScanRow]:
     return _select(db, "where stream = ? order by place desc", [stream])
+
+
+def original_before(db: Database, scan: ScanRow) -> ScanRow | None:
+    clause = "where stream = ? and place < ? and +state != 'repeat' order by place desc"
+    return _first(db, clause, [scan.stream, scan.place])
+
+
+def broken(db: Database, stream: str) -> list[ScanRow]:
+    return list(_select(db, "where state in ('unfinished', 'unreadable', 'gone') and stream = ?", [stream]))
 
 
 def between(db: Database, stream: str, first: int, end: int) -> list[ScanRow]:

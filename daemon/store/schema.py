@@ -2,7 +2,7 @@
 
 from sqlite_utils import Database, Migrations
 
-VERSION = 4
+VERSION = 5
 
 migrations = Migrations("gradebox")
 
@@ -238,4 +238,14 @@ def archiving(db: Database) -> None:
         ) without rowid;
 
         pragma user_version = 4;
+    """)
+
+
+@migrations()
+def doubts_of_order(db: Database) -> None:
+    db.executescript("""
+        alter table scans add column out_of_turn integer not null default 0;  -- the file before is another scanner's
+        alter table scans add column by_time integer not null default 0;      -- its name does not tell its place
+
+        pragma user_version = 5;
     """)
