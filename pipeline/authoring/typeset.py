@@ -76,8 +76,9 @@ def typeset(description: Description, folder: Path = Path()) -> Booklet:
         fields=tuple(item.field for item in placed),
     )
     key = tuple(KeyRow(item.field.id, item.answer, item.points) for item in placed if item.answer is not None)
-    # Essays alone make no key, or every other answer would score nothing.
-    return Booklet(exam, sheet.pdf(), key if any(row.answer for row in key) else (), code)
+    # Essays make no key while other fields wait for theirs, or those would all score nothing.
+    has_key = any(row.answer for row in key) or len(key) == len(placed)
+    return Booklet(exam, sheet.pdf(), key if has_key else (), code)
 
 
 def _height(rows: Sequence[Row]) -> float:

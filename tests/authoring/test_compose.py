@@ -129,6 +129,11 @@ def test_long_questions_run_over_pages(compose, tmp_path):
     assert [code.text for code in zxing(first)] == ["LONG/1"]
 
 
+def test_an_exam_of_essays_alone_has_a_key_with_their_points(compose, tmp_path):
+    compose('id = "ESSAY"\n[[question]]\ntype = "essay"\ntext = "Discuss."\npoints = 12')
+    assert load_pack(tmp_path / "exam").key["q1"].points == 12
+
+
 def test_a_picture_is_printed_at_its_width(compose, exam_text, tmp_path):
     PIL.Image.new("RGB", (300, 100), "black").save(tmp_path / "map.png")
     compose(exam_text.replace('answer = "B"', 'answer = "B"\npicture = "map.png"\npicture_width = 90'))

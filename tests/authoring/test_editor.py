@@ -192,6 +192,17 @@ def test_a_fields_rules_go_with_it_when_it_is_renamed_or_found_again(chromium, f
     assert rows == {"q1": (3, 1, None), "sum": (1, 0, "void"), "q4": (1, 0.5, None)}
 
 
+def test_a_key_that_has_only_an_essay_is_not_lost_by_saving(chromium, folder):
+    exam = json.loads((folder / "exam.json").read_text())
+    exam["fields"] = [{"id": "essay", "type": "essay", "page": 1, "box": [20, 150, 170, 80]}]
+    (folder / "exam.json").write_text(json.dumps(exam))
+    (folder / "key.csv").write_text("field,answer,points\nessay,,6\n")
+    with editor_in_browser(chromium, "--out", folder) as person:
+        person.type("Title", "Composition")
+        person.save()
+    assert load_pack(folder).key["essay"].points == 6
+
+
 def test_the_key_is_taken_from_a_filled_in_sheet(chromium, folder, tmp_path, scan_to_tiff):
     (folder / "key.csv").unlink()
     pack = load_pack(folder)

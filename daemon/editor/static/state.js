@@ -89,8 +89,9 @@ export function toPack() {
   const parts = zones.filter((zone) => zone.idPart).sort((one, other) => one.idPart - other.idPart);
   const barcode = sticker && { page: sticker.page, box: sticker.box, symbology: sticker.symbology ?? "code128" };
   const candidate = sticker || parts.length ? { barcode, fields: parts.map((zone) => zone.id), pattern } : null;
-  const answered = zones.some((zone) => zone.answer);
-  const needsNoAnswer = (zone) => ["void", "free"].includes(zone.rule) || (answered && zone.type === "essay");
+  // Essays make no key while other fields wait for theirs, or those would all score nothing.
+  const hasKey = zones.some((zone) => zone.answer) || zones.every((zone) => zone.type === "essay" || zone.idPart);
+  const needsNoAnswer = (zone) => ["void", "free"].includes(zone.rule) || (hasKey && zone.type === "essay");
   const keyed = zones.filter((zone) => zone.answer || needsNoAnswer(zone));
   const fields = zones.map(({ answer, points, penalty, tolerance, rule, idPart, ...field }) => field);
   return {
