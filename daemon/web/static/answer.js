@@ -16,8 +16,8 @@ const place = ([x, y, width, height]) => ({ x, y, width, height });
 export function answerFor(item, changed, decided) {
   const pictures = item.pictures.map((src) => make("img", { class: "scan", src, alt: `The answer to ${item.field}` }));
   const drawing = make("svg", { viewBox: (item.area ?? [0, 0, 1, 1]).join(" "), "aria-hidden": true });
-  // A neighbour's writing may reach into the picture.
-  if (item.area && ["number", "letter"].includes(item.type)) drawing.append(make("rect", { ...place(item.box), rx: 1, class: "own" }));
+  // A neighbour's writing, or the row above, may reach into the picture.
+  if (item.area && ["choice", "number", "letter"].includes(item.type)) drawing.append(make("rect", { ...place(item.box), rx: 1, class: "own" }));
   const kind = item.type === "essay" ? essay : item.options ? options : number;
   return { item, pictures, crop: make("div", {}, ...pictures, drawing), ...kind(item, drawing, changed, decided) };
 }
