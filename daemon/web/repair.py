@@ -12,6 +12,7 @@ from werkzeug.datastructures import MultiDict
 
 from daemon.desk import Desk, RefusedError, repairs
 from daemon.exhibits import token
+from daemon.stages.filing import pictured
 from daemon.store import papers
 from daemon.store.papers import Paper
 from daemon.web import site
@@ -58,7 +59,8 @@ def offers(paper: Paper, is_open: bool) -> dict[str, Any]:
         "cover": cover,
         "guess": guess,
         "suggestions": list(islice(_likely(pack, guess), SUGGESTIONS)) if pack and lacks_id else [],
-        "relatives": list(islice(_relatives(paper, is_open), RELATIVES)),
+        # An unreadable file may hold many booklets, which attaching it would hide.
+        "relatives": list(islice(_relatives(paper, is_open), RELATIVES)) if any(map(pictured, paper.pages)) else [],
         "nameable": [page for page in paper.pages if repairs.can_be_named(page)],
         "loaded": {exam: health.packs[exam].page_count for exam in health.exams},
     }

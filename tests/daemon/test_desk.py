@@ -96,6 +96,15 @@ def test_each_repair_raises_the_revision_and_its_undoing_restores_the_test(bench
     assert "has changed meanwhile" in repair(bench, a, "void", shape="an older one")
 
 
+def test_a_file_that_cannot_be_read_is_not_offered_to_its_neighbour_as_an_extra_sheet(bench, pages):
+    bench.start(patience_seconds=0.1).drop("1.tif", pages(A))
+    bench.settle()
+    bench.drop("2.tif", b"a whole stack, damaged")
+    bench.until(lambda: len(bench.results) == 2)
+    shown = bench.admin.get(f"/tests/{bench.settle()[1]['id']}").text
+    assert ("Scan its pages again" in shown, "Attach" in shown) == (True, False)
+
+
 def test_a_typed_id_is_on_record_and_claims_the_rescan(bench, pages, small_pack):
     bench.drop("1.tif", pages(A))
     repair(bench, bench.settle()[0], "candidate", candidate="<b>7")
