@@ -1,6 +1,7 @@
 """The CPU time of everything else that people wait for: other kinds of scan, and each command at two sizes."""
 
 import json
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -109,12 +110,25 @@ def _results(folder: Path, tests: int) -> Iterator[Figure]:
     }
     for name, command in commands.items():
         yield f"{name}, {tests:,} tests", _cost(gradebox(*command, "--data", daemon.data))
+    yield from ((f"{name}, {tests:,} tests", _cost(run)) for name, run in _keeping(daemon.data))
     key = folder / "exam" / "key.csv"
     key.write_text(key.read_text().replace("q1,B,", "q1,A|B,"))
     with daemon:
         wait_for("the new scores", lambda: daemon.is_done_with(tests), 600 + tests, pause=1)
         cpu, mb = usage(daemon.process.pid)
     yield f"starting and regrading, {tests:,} tests", f"{cpu:.1f} s, {mb:.0f} MB"
+
+
+def _keeping(data: Path) -> Iterator[tuple[str, Run]]:
+    """The copied tests share a few scans, so this is the cost of the database alone."""
+    with tempfile.TemporaryDirectory(dir=data.parent) as scratch:
+        backup, archive, box, office = (Path(scratch, name) for name in ("backup.zip", "archive.zip", "box", "office"))
+        yield "backup", gradebox("backup", "--data", data, backup)
+        yield "restore", gradebox("restore", "--data", box, backup)
+        yield "archive", (archived := gradebox("archive", "--data", data, archive))
+        key = archived.lines[0].split()[-1].rstrip(".")
+        gradebox("fleet", "init", "--data", office, "--host=localhost")
+        yield "fleet import", gradebox("fleet", "import", "--data", office, "--trust", key, archive)
 
 
 def _cost(run: Run) -> str:
