@@ -7,6 +7,7 @@ from enum import Enum, auto
 from itertools import groupby, pairwise
 from pathlib import PurePath
 
+from daemon.dates import in_24_hours, without_months, year_first
 from daemon.names import natural_key
 
 # A random number has more digits than this, or it would soon come twice.
@@ -22,10 +23,6 @@ RANDOM_PLACES = 4
 
 NO_ORDER = "The names of {} and the files round it do not tell their order, so no test runs on from one to the next."
 
-_DATE = re.compile(r"(?<!\d)([0-3]?\d(?=[-._ ])|[0-3]\d)([-._ ]?)([0-3]?\d(?=[-._ ])|[0-3]\d)\2(20\d\d)(?=\D|\d{6}\D)")
-_TWELVE_HOURS = re.compile(
-    r"(?<!\d)(?<!\d{4}-\d\d-)(1[0-2]|0?[1-9])(([-.:_ ]?)[0-5]\d(?:\3[0-5]\d)?)[-_\s]?([ap])\.?m(?![a-z])", re.IGNORECASE
-)
 _TIME = re.compile(r"([01]\d|2[0-3])[0-5]\d([0-5]\d\d{0,3})?")
 _WORD = re.compile(r"[^\W_]+")
 _NUMBER = re.compile(r"[0-9]+")
@@ -47,7 +44,7 @@ def by_name(names: Iterable[str]) -> list[str]:
 
 def family(name: str) -> str:
     """What the names that one counter or clock gives have in common."""
-    return _SERIAL.sub("0", PurePath(_in_24_hours(name)).stem.casefold())
+    return _SERIAL.sub("0", PurePath(in_24_hours(without_months(name))).stem.casefold())
 
 
 def prefix(name: str) -> str:
@@ -101,22 +98,5 @@ def _plain(names: Iterable[str]) -> dict[str, str]:
     families = defaultdict(list)
     for name in names:
         families[family(name)].append(name)
-    plain = {name: text for own in families.values() for name, text in zip(own, _year_first(own), strict=True)}
-    return {name: _in_24_hours(text) for name, text in plain.items()}
-
-
-def _year_first(names: Sequence[str]) -> Sequence[str]:
-    """The day or the month comes first, whichever brings the dates closer together."""
-    dates = [date for name in names if (date := _DATE.search(name))]
-    if len(dates) < len(names):
-        return names
-    readings = (
-        [(int(date[4]) * 12 + int(date[month])) * 31 + int(date[day]) for date in dates]
-        for day, month in ((1, 3), (3, 1))
-    )
-    days = min(readings, key=lambda days: max(days) - min(days))
-    return [date.string.replace(date[0], f"{day}_", 1) for date, day in zip(dates, days, strict=True)]
-
-
-def _in_24_hours(name: str) -> str:
-    return _TWELVE_HOURS.sub(lambda time: f"{int(time[1]) % 12 + 12 * (time[4] in 'pP'):02}{time[2]}", name)
+    plain = {name: text for own in families.values() for name, text in zip(own, year_first(own), strict=True)}
+    return {name: in_24_hours(text) for name, text in plain.items()}
