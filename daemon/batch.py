@@ -39,7 +39,8 @@ def grade(
         pages = _read_all(
             files, sizes, executor, executor.width if isinstance(executor, Cluster) else workers, progress
         )
-    runs = [run for stack in _stacks(files, sizes, pages) for run in cut(stack, booklets)]
+    stacks = filter(None, _stacks(files, sizes, pages))
+    runs = [run for stack in stacks for run in cut(stack, booklets, resumes=stack[0].position.scan > 0)]
     tests = group(runs, booklets)
     explain_parted(files, tests)
     for test in tests:

@@ -47,12 +47,13 @@ def enter(db: Database, path: str, signature: Signature, pause: float | None, ru
     last = latest[0] if latest else None
     follows = last is not None and (abs(modified - last.modified) if pause is None else pause) <= run_on_seconds
     place = last.place + 1 if last else 1
-    is_counted = follows and not leaps([name, *(row.name for row in latest)])[0]
-    if is_counted and (overtaker := _first_to_overtake(db, stream, name)):
+    names = [row.name for row in latest]
+    by_time = bool(names) and (leaps([name, *names])[0] or family(name) not in map(family, names))
+    if follows and not by_time and (overtaker := _first_to_overtake(db, stream, name)):
         place, follows = overtaker.place, overtaker.follows
         scans.update(db, overtaker.id, follows=True, uncut=0)
     location = {"path": os.fsencode(path), "inode": str(signature.inode)}
-    scan = scans.insert(db, stream, place, follows=follows, name=name, modified=modified, **location)
+    scan = scans.insert(db, stream, place, follows=follows, by_time=by_time, name=name, modified=modified, **location)
     is_copy = pause is not None and signature.changed_ns / 1e9 - modified > BACKDATED_SECONDS
     part_unordered(db, scans.between(db, stream, place + 1 - ALPHABETICAL_FILES, place + 1), is_copy)
     return scan

@@ -4,17 +4,22 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from daemon.order import is_named_after
 from daemon.stages import Context
 from daemon.store import Database, runs, scans
 from daemon.store.scans import ScanRow, State
-from pipeline.assembly import Booklet, Page, Position, cut, seam
+from pipeline.assembly import Booklet, Page, Position, cut, is_sound, seam
 
 # A few booklets. When the old cut and the new do not agree within them, four times as many are tried.
 LOOK_BACK_PAGES = 64
 # While more of a stream is being read, it is cut no more often than this: each cut may publish half a test.
 BUSY_SECONDS = 2.0
+# The rest of a booklet is waited for this long, where half of one at the stream's end would bear on earlier tests.
+NEXT_PAGE_SECONDS = 5.0
+# A new page changes the last run, and may change the one before.
+NEAR_RUNS = 2
 
 STREAM_START, STREAM_END = Position(0, 0), sys.maxsize
 
@@ -23,15 +28,29 @@ class Cutting:
     def __init__(self, context: Context) -> None:
         self._db, self._booklets = context.db, context.booklets
         self._ready_since: dict[str, float] = {}
+        self._waiting_since: dict[str, float] = {}
 
     def step(self) -> bool:
         for stream, place, frame in scans.first_uncut(self._db):
             busy = scans.first_busy(self._db, stream)
-            if busy is None or self._is_worth_cutting(stream, place, busy):
-                with self._db.atomic():
-                    cut_again(self._db, self._booklets, stream, Position(place, frame), busy or STREAM_END)
-                self._ready_since.pop(stream, None)
+            if busy is not None:
+                self._waiting_since.pop(stream, None)
+                if self._is_worth_cutting(stream, place, busy):
+                    self._cut(stream, Position(place, frame), busy, may_wait=False)
+            elif stream not in self._waiting_since:
+                self._cut(stream, Position(place, frame), STREAM_END, may_wait=True)
+            elif time.monotonic() - self._waiting_since[stream] >= NEXT_PAGE_SECONDS:
+                self._cut(stream, Position(place, frame), STREAM_END, may_wait=False)
         return False
+
+    def _cut(self, stream: str, changed: Position, end: int, may_wait: bool) -> None:
+        with self._db.atomic():
+            is_cut = cut_again(self._db, self._booklets, stream, changed, end, may_wait)
+        self._ready_since.pop(stream, None)
+        if is_cut:
+            self._waiting_since.pop(stream, None)
+        else:
+            self._waiting_since[stream] = time.monotonic()
 
     def _is_worth_cutting(self, stream: str, changed: int, busy: int) -> bool:
         if changed >= busy:
@@ -40,8 +59,10 @@ class Cutting:
         return waited >= BUSY_SECONDS and not runs.is_cut_from(self._db, stream, busy)
 
 
-def cut_again(db: Database, booklets: Mapping[str, Booklet], stream: str, changed: Position, end: int) -> None:
-    """Brings the runs up to date from the position `changed` to just before the place `end`."""
+def cut_again(
+    db: Database, booklets: Mapping[str, Booklet], stream: str, changed: Position, end: int, may_wait: bool = False
+) -> bool:
+    """Brings the runs up to date from the position `changed` to just before the place `end`, and says if it did."""
     look_back, start, broken = LOOK_BACK_PAGES, None, scans.broken(db, stream)
     while start is None:
         first = runs.start_before(db, stream, changed, look_back) or STREAM_START
@@ -50,27 +71,38 @@ def cut_again(db: Database, booklets: Mapping[str, Booklet], stream: str, change
         start = _last_break(files, first, changed)
         begin = start or _first_whole_run(old, first)
         pages = [page for page in old.pages if page.position >= begin]
-        new = [run for stack in _stacks(files, pages, broken) for run in cut(stack, booklets)]
-        start = start or seam(list(old.runs.values()), new, changed)
+        stacks = _stacks([file for file in files if file.place >= begin.scan], pages, broken)
+        cuts = [cut(stack, booklets, resumes=bool(stack) and stack[0].position.scan > 1) for stack in stacks]
+        goes_on = end != STREAM_END and len(cuts) == 1
+        start = start or seam(list(old.runs.values()), cuts[0], changed, booklets, goes_on)
+        waits = may_wait and not all(is_sound(run, booklets) for run in cuts[-1][-1:])
+        if waits and start is None:
+            return False
         look_back *= 4
 
-    fresh = {run.pages[0].position: run for run in new if run.pages[0].position >= start}
+    fresh = {run.pages[0].position: run for run in chain(*cuts) if run.pages[0].position >= start}
+    outdated = {}
     for number, run in old.runs.items():
         begins = run.pages[0].position
         if run.pages[-1].position < changed and fresh.get(begins) == run:
             del fresh[begins]
         elif begins >= start:
-            runs.remove(db, number)
+            outdated[number] = run
+    if waits and sum(run.pages[-1].position < changed for run in outdated.values()) > NEAR_RUNS:
+        return False
+    for number in outdated:
+        runs.remove(db, number)
     scan_at = {file.place: file.id for file in files}
     for run in fresh.values():
         runs.add(db, run, scan_at)
     scans.mark_cut(db, stream, end)
+    return True
 
 
 def _last_break(files: Sequence[ScanRow], first: Position, changed: Position) -> Position | None:
     """A place before the change that no run crosses, so that what lies before it does not matter."""
-    breaks = [file.place for file in files if first.scan < file.place < changed.scan and file.starts_anew]
-    if breaks:
+    earlier = (file for file in files if first.scan < file.place < changed.scan)
+    if breaks := [file.place for file in earlier if file.starts_anew or file.is_gap]:
         return Position(breaks[-1], 0)
     return first if first == STREAM_START else None
 
@@ -88,7 +120,7 @@ def _stacks(files: Sequence[ScanRow], pages: Sequence[Page], broken: Sequence[Sc
     stack: list[Page] = []
     for file in files:
         stands_alone = file.is_gap or _stands_in(file, broken)
-        if stands_alone or file.starts_anew:
+        if stack and (stands_alone or file.starts_anew):
             yield stack
             stack = []
         if stands_alone:

@@ -13,7 +13,7 @@ from pipeline.assembly import Page, Position, Run
 from pipeline.records import Fault
 
 _FAULTS_JSON = TypeAdapter(tuple[Fault, ...])
-_PAGE_COLUMNS = "frame, half, name, number, spread, model, run"
+_PAGE_COLUMNS = "frame, half, name, number, spread, model, by_time, run"
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,8 @@ def of_copy(db: Database, exam: str | None, copy: str | None) -> set[int]:
 def _page(row: Mapping[str, Any]) -> Page:
     position = Position(row["scan"], row["frame"], row["half"])
     record = RECORD_JSON.validate_json(row["record"])
-    return Page(position, row["name"], record, row["number"], bool(row["spread"]), row["model"])
+    spread, by_time = bool(row["spread"]), bool(row["by_time"])
+    return Page(position, row["name"], record, row["number"], spread, row["model"], by_time=by_time)
 
 
 def _runs(db: Database, pages: Iterable[tuple[Page, int | None]]) -> dict[int, Run]:

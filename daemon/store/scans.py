@@ -122,6 +122,8 @@ def update(db: Database, scan: int, **columns: Any) -> None:
 def delete(db: Database, scan: ScanRow) -> None:
     if after := _first(db, "where stream = ? and place > ? order by place", [scan.stream, scan.place]):
         cut_again(db, after.id)
+    elif before := _first(db, "where stream = ? and place < ? order by place desc", [scan.stream, scan.place]):
+        cut_again(db, before.id, before.frames)  # the stream ends there after all
     db.execute("delete from scans where id = ?", [scan.id])
 
 

@@ -3,6 +3,19 @@
 from pipeline.assembly.cutting import cut
 from pipeline.assembly.grouping import group
 from pipeline.assembly.model import Act, Booklet, Decision, Page, Position, Run, Status, Test
-from pipeline.assembly.seams import seam
+from pipeline.assembly.seams import is_sound, seam
 
-__all__ = ["Act", "Booklet", "Decision", "Page", "Position", "Run", "Status", "Test", "cut", "group", "seam"]
+__all__ = [
+    "Act",
+    "Booklet",
+    "Decision",
+    "Page",
+    "Position",
+    "Run",
+    "Status",
+    "Test",
+    "cut",
+    "group",
+    "is_sound",
+    "seam",
+]

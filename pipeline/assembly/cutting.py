@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from pipeline.assembly import faults
 from pipeline.assembly.copies import cut_by_copy, same_copy
+from pipeline.assembly.disorder import out_of_step, unordered
 from pipeline.assembly.model import Booklet, Page, Position, Run
 from pipeline.assembly.segments import Segment, Side, segment
 from pipeline.records import Fault, Kind
@@ -17,16 +18,18 @@ MOST_STRANGERS = 2
 STRANGERS_PER_RUN = 32
 
 
-def cut(stack: Sequence[Page], booklets: Mapping[str, Booklet]) -> list[Run]:
+def cut(stack: Sequence[Page], booklets: Mapping[str, Booklet], resumes: bool = False) -> list[Run]:
     """Every page lands in one run, except blank backs and the pages of exams that are not in `booklets`.
+
+    A stack that `resumes` comes after other files, and so may begin within a booklet.
 
     It must not look at a record's readings or placement, which the daemon leaves out to save memory.
     """
     printed = [page for page in stack if page.record.kind is not Kind.BLANK]
     runs: list[Run] = []
     for exam, sides in _sides_by_exam(printed, booklets).items():
-        cut_exam = cut_by_copy if booklets[exam].pack.exam.has_copies else _cut_by_order
-        runs += cut_exam(sides, booklets[exam])
+        booklet = booklets[exam]
+        runs += cut_by_copy(sides, booklet) if booklet.pack.exam.has_copies else _cut_by_order(sides, booklet, resumes)
     runs = _adopt(runs, printed, booklets, Kind.UNKNOWN)
     runs = _adopt(runs, stack, booklets, Kind.BLANK)
     return sorted([*runs, *_strangers(runs, printed)], key=lambda run: run.pages[0].position)
@@ -55,13 +58,13 @@ def _are_one_spread(left: Page, right: Page) -> bool:
     return same_sheet and left.number not in (None, right.number) and same_copy(left, right)
 
 
-def _cut_by_order(sides: Sequence[Side], booklet: Booklet) -> Iterator[Run]:
+def _cut_by_order(sides: Sequence[Side], booklet: Booklet, resumes: bool) -> Iterator[Run]:
     segments = segment(sides, booklet)
     runs = [Run(booklet.pack.exam.id, tuple(page for side in s.sides for page in side.pages)) for s in segments]
-    out_of_step = dict(_out_of_step(segments, runs, booklet))
+    disorder = dict(chain(out_of_step(runs, booklet, resumes), unordered(runs, sides, booklet)))
     for index, run in enumerate(runs):
         neighbours = [(segments[i], runs[i]) for i in (index - 1, index + 1) if 0 <= i < len(runs)]
-        doubt = next(_doubts(segments[index], run, neighbours, booklet), out_of_step.get(index))
+        doubt = next(_doubts(segments[index], run, neighbours, booklet), disorder.get(index))
         yield replace(run, faults=(doubt,) if doubt else ())
 
 
@@ -86,24 +89,6 @@ def _between_passes(before: Run, run: Run, after: Run, booklet: Booklet) -> bool
     sides = [{number % 2 for number in other.numbers} for other in (before, after)]
     looks_whole = len(booklet.required) > 2 and not booklet.missing(run.numbers)
     return sides in ([{0}, {1}], [{1}, {0}]) and len(run.numbers) > 1 and not looks_whole
-
-
-def _out_of_step(segments: Sequence[Segment], runs: Sequence[Run], booklet: Booklet) -> Iterator[tuple[int, Fault]]:
-    """Booklets that all run 3 4 1 2 look whole, but for a 3 4 at the start of the file and a 1 2 at its end."""
-
-    def file_of(index: int) -> int:
-        return segments[index].sides[0].scan
-
-    for _, group in groupby(range(len(runs)), file_of):
-        own = list(group)
-        if own[0] and segments[own[0] - 1].sides[-1].scan == file_of(own[0]):
-            continue  # the file starts with the rest of a booklet
-        opening, between, closing = runs[own[0]], own[1:-1], runs[own[-1]]
-        parts_fit = opening.numbers.isdisjoint(closing.numbers) and not booklet.missing(
-            opening.numbers | closing.numbers
-        )
-        if parts_fit and not any(booklet.missing(runs[index].numbers) for index in between):
-            yield from ((index, faults.out_of_step(opening.pages[0])) for index in between)
 
 
 def _adopt(runs: Sequence[Run], row: Sequence[Page], booklets: Mapping[str, Booklet], kind: Kind) -> list[Run]:

@@ -29,12 +29,20 @@ def two_passes(first: Page) -> Fault:
     return Fault("two-passes", Severity.ERROR, message)
 
 
-def out_of_step(first: Page) -> Fault:
+def out_of_step(first: Page, last: Page) -> Fault:
     message = (
-        f"{first.file} starts with one part of a booklet and ends with the other. If its sheets lay in reverse order "
-        "or the wrong way up, each test in it holds two people's pages."
+        f"The stack from {first.where} to {last.where} starts with one part of a booklet and ends with the other. "
+        "If its sheets lay in reverse order or the wrong way up, each test in it holds two people's pages."
     )
     return Fault("out-of-step", Severity.ERROR, f"{message} {RESCAN}")
+
+
+def unordered_files(page: Page) -> Fault:
+    message = (
+        f"The names of {page.file} and the files round it do not tell their order, and their pages are out of order, "
+        "so this test may hold two people's pages. Have the scanner number its files, and scan the stack again."
+    )
+    return Fault("unordered-files", Severity.ERROR, message)
 
 
 def unread_copy(page: Page) -> Fault:

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from pipeline import fingerprint
 from pipeline.pack import Pack
-from pipeline.records import Fault, PageRecord, Reading, Severity
+from pipeline.records import Fault, Kind, PageRecord, Reading, Severity
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Page:
     spread: bool = False
     model: str = ""  # the version of the models that read it
     decisions: tuple[Decision, ...] = ()  # oldest first
+    by_time: bool = False  # nothing but its time says that its file comes next after the one before
 
     def latest(self, *acts: Act) -> Decision | None:
         return next((decision for decision in reversed(self.decisions) if decision.act in acts), None)
@@ -104,6 +106,24 @@ class Run:
     @property
     def numbers(self) -> frozenset[int]:
         return frozenset(page.number for page in self.pages if page.number)
+
+    @property
+    def printed(self) -> list[Page]:
+        """Without the blank and unknown pages that it has adopted."""
+        return [page for page in self.pages if page.number and page.record.kind is not Kind.BLANK]
+
+    @property
+    def direction(self) -> int:
+        """1 forwards, -1 backwards, and 0 in any other order. A spread counts by its lower page."""
+        sides = groupby(self.printed, lambda page: page.position[:2])
+        order = [min(page.number or 0 for page in pages) for _, pages in sides]
+        return 1 if order == sorted(order) else -1 if order == sorted(order, reverse=True) else 0
+
+    @property
+    def joins_by_time(self) -> list[Page]:
+        """The pages with which it runs on into a file that only its time puts there."""
+        pairs = pairwise(self.printed)
+        return [page for last, page in pairs if page.by_time and page.position.scan != last.position.scan]
 
 
 class Status(StrEnum):

@@ -13,9 +13,11 @@ FORWARDS, BACKWARDS = DIRECTIONS = (1, -1)
 # The cost of a stretch of missing pages, of a booklet out of order, and of a stack that changes direction.
 MISHAP = 100
 # A stack that opens with a cover runs forwards unless that takes more mishaps. Otherwise 1 2 1 2 1 is all doubt.
-BACKWARDS_FROM_COVER = 50
-# A stack is more likely to be turned round between two files than within one.
-TURN_WITHIN_FILE = 150
+# It is within DOUBT of a mishap, or 1 2 2 1 2 1 would be taken for a reversed stack beyond doubt.
+BACKWARDS_FROM_COVER = 70
+# A stack is seldom turned round, but for a new load of the feeder. Two lost pages look the same where booklets have
+# two, as in 1 2 2 1 2 1, so neither explanation may win beyond doubt.
+TURN_WITHIN_LOAD = 2 * MISHAP + 10
 # Another cut that costs less than this much more is as good an explanation.
 DOUBT = 40
 # Settles ties, and no more: refed sheets stay with their twins, and a booklet that need not be broken up wins.
@@ -177,7 +179,10 @@ def _turning_costs(sides: Sequence[Side], index: int, booklet: Booklet) -> _Turn
     if index == 0:
         turn = BACKWARDS_FROM_COVER if sides[0].order <= min(booklet.required, default=1) else 0
     else:
-        turn = TURN_WITHIN_FILE if sides[index].scan == sides[index - 1].scan else MISHAP
+        near = [side.scan for side in sides[max(0, index - 2) : index + 2]]
+        last, this = sides[index - 1].scan, sides[index].scan
+        is_new_load = last != this and near.count(last) == near.count(this) == 2  # a file of one side is no load
+        turn = MISHAP if is_new_load else TURN_WITHIN_LOAD
     return {(old, new): turn * (old != new) for old in DIRECTIONS for new in DIRECTIONS}
 
 

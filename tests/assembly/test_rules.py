@@ -1,11 +1,13 @@
 """The rules of docs/assembly.md, one stack at a time. A1 is page 1 of A, _ a blank, ? a stranger, | a new file."""
 
 from dataclasses import replace
+from random import Random
 
 import pytest
 
+from pipeline.assembly import Page, Position, cut, group
 from pipeline.records import Reading
-from tests.assembly.desk import assemble, booklets, records, sheet
+from tests.assembly.desk import assemble, booklets, ink_by_name, pages_of, records, sheet, writers
 
 
 def summary(tests):
@@ -144,11 +146,88 @@ def test_booklets_that_are_all_out_of_order_alike_do_not_lend_each_other_pages(o
     assert "out-of-step" in codes(tests[3])
 
 
+def split(stack, pages_a_file):
+    words = stack.split()
+    return " | ".join(" ".join(words[at : at + pages_a_file]) for at in range(0, len(words), pages_a_file))
+
+
+def graded_mixtures(tests):
+    return summary(test for test in tests if test.status != "erroneous" and len(writers(test)) > 1)
+
+
+@pytest.mark.parametrize("pages_a_file", [1, 2, 4, 8, 10])
+@pytest.mark.parametrize("order", ["3412", "2143", "2341", "4123"])
+@pytest.mark.parametrize("among_sound_loads", [False, True])
+def test_a_load_that_is_out_of_step_lends_no_pages_however_it_is_split(order, pages_a_file, among_sound_loads):
+    sound = "1234" if order != "2143" else "4321"
+    first, last = (" ".join(who + page for page in sound) for who in "ST")
+    load = split(" ".join(who + page for who in "ABCDEF" for page in order), pages_a_file)
+    tests = assemble(f"{first} | {load} | {last}" if among_sound_loads else load)
+    assert graded_mixtures(tests) == []
+    assert [test.status for test in tests if test.candidate in ("S", "T")] == ["complete"] * 2 * among_sound_loads
+
+
+@pytest.mark.parametrize("lost", ["C1", "C2", "C3", "C4", "C1 C2", "C3 C4"])
+@pytest.mark.parametrize("pages_a_file", [1, 100])
+def test_a_lost_page_does_not_hide_that_a_stack_is_out_of_step(lost, pages_a_file):
+    stack = " ".join(who + page for who in "ABCDEF" for page in "3412").replace(lost, "")
+    assert graded_mixtures(assemble(split(stack, pages_a_file))) == []
+
+
+def test_spreads_that_are_out_of_step_lend_no_pages():
+    sides = [(who, pair) for who in "ABCDE" for pair in ((6, 3), (4, 5), (8, 1), (2, 7))]
+    stack = [
+        Page(Position(scan, 0, half), "", sheet(who, number), number, spread=True)
+        for scan, (who, pair) in enumerate(sides)
+        for half, number in enumerate(pair)
+    ]
+    with ink_by_name():
+        assert graded_mixtures(group(cut(stack, booklets(8)), booklets(8))) == []
+
+
+def test_two_double_feeds_put_no_booklet_between_them_in_doubt():
+    pages = {"A": [1, 2, 5, 6, 7, 8], "B": range(1, 9), "C": [1, 2, 3, 4, 7, 8]}
+    tests = assemble("|".join(f"{who}{page}" for who, own in pages.items() for page in own), booklets(8))
+    assert [test.candidate for test in tests if test.status == "complete"] == ["B"]
+
+
+@pytest.mark.parametrize("pages_a_file", [1, 100])
+def test_two_lost_pages_are_not_taken_for_a_turn_of_the_stack(pages_a_file):
+    tests = assemble(split("S1 S2 A2 B1 B2 C1 C2 D1", pages_a_file), booklets(2))
+    assert graded_mixtures(tests) == []
+
+
+def test_a_late_file_with_the_end_of_one_booklet_and_the_start_of_the_next_is_no_shuffled_booklet():
+    stack = pages_of(records("A3 A4 B1 B2"))
+    (alone,), (late,) = cut(stack, booklets()), cut(stack, booklets(), resumes=True)
+    assert (codes(alone), codes(late)) == ([], ["out-of-step"])
+
+
+def by_their_times(row, pages):
+    stack = [replace(page, by_time=True) for page in pages_of([[record] for record in row])]
+    with ink_by_name():
+        return group(cut(stack, booklets(pages)), booklets(pages))
+
+
+@pytest.mark.parametrize("pages", [2, 3, 4])
+def test_pages_in_random_order_do_not_line_up_to_a_test(pages):
+    row = [sheet(f"P{n}", page) for n in range(30) for page in range(1, pages + 1)]
+    for seed in range(10):
+        assert graded_mixtures(by_their_times(Random(seed).sample(row, len(row)), pages)) == []
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_few_mishaps_among_random_names_put_no_other_booklet_in_doubt(step):
+    fed = {3: (1, 2, 4), 8: (1, 3, 2, 4), 12: (1, 2, 2, 3, 4)}
+    row = [sheet(f"P{n}", page) for n in range(20) for page in fed.get(n, (1, 2, 3, 4))]
+    assert sum(test.status == "complete" for test in by_their_times(row[::step], 4)) == 18
+
+
 def test_covers_that_are_scanned_apart_do_not_get_the_next_booklets_pages():
     tests = assemble("A1 B1 C1 | A2 A3 A4 B2 B3 B4 C2 C3 C4")
     assert (summary(tests)[2], codes(tests[2])) == ("erroneous C1 A2 A3 A4", ["two-passes"])
 
 
-@pytest.mark.parametrize("stack", ["X3 X4 A1 A2 A3 A4 B1 B2 B3 B4 C1", "X3 X4 A1 A2 A3 A4 B1 B2 B3 B4 | C1 C2"])
+@pytest.mark.parametrize("stack", ["X3 X4 A1 A2 A3 A4 B1 B2 B3 B4 C1", "X3 X4 A1 A2 A3 A4 B1 B2 B3 B4 C1 C2 D1"])
 def test_booklets_between_unrelated_fragments_are_sound(stack):
     assert summary(assemble(stack))[1:3] == [A, B]

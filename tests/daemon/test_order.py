@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import uuid
 from datetime import datetime, timedelta
 
@@ -10,7 +11,7 @@ import pytest
 
 from daemon.order import by_name, leaps
 from daemon.trials.stacks import tiff
-from tests.daemon.bench import outline, whole
+from tests.daemon.bench import faults, outline, whole
 from tests.daemon.test_commands import run
 
 # Taken for counters, these put A's first two pages before B's last two.
@@ -53,6 +54,20 @@ def assert_nobody_has_anothers_pages(results, paths):
         "%Y%m%d%H%M%S123_0001",
         "SKM_C368%y%m%d%H%M%S",
         "%s",
+        "Scan %b %-d, %Y at %-I.%M.%S %p",
+        "%d%b%Y_%H%M%S",
+        "%d%b%Y%H%M%S",
+        "%Y-%b-%d %H.%M.%S",
+        "%-d %B %Y %H-%M-%S",
+        "room 12 %B %-d %Y %H-%M-%S",
+        "%a %d-%^b-%y %H.%M.%S",
+        "%b%d%y_%H%M%S",
+        "%d.%m.%y %H.%M.%S",
+        "%-m-%-d-%y %I_%M_%S %p",
+        "%y-%m-%d_%H-%M-%S",
+        "DOC%m%d%y%H%M%S",
+        "IMG_%d%m%y_%H%M%S",
+        "%y%m%d%H%M%S",
         "%Y%m%d_%H%M%S_{random}",
     ],
 )
@@ -75,12 +90,29 @@ def test_times_in_names_are_not_ordered_as_a_counter(style, start):
         "first_half other_half",
         "001_recto 001_verso 002_recto",
         "SCN_0999 SCN_1000 SCN_1002",
+        "0104_2015 0104_2016",
+        "010130 010131 010132",
+        "10.05.59 10.06.03 10.06.20",
+        "mark_1_20 mark_1_21 mark_2_01",
         "BRW3C2AF4A1B2C3_004123 BRW3C2AF4A1B2C3_004124",
         "doc00012320270104152233 doc00012420270104152241",
     ],
 )
 def test_ordinary_names_do_not_leap(names):
     assert not any(leaps([f"{name}.tif" for name in names.split()]))
+
+
+def test_counters_of_three_parts_are_no_dates():
+    names = ["1_1_01.tif", "1_2_01.tif", "2_1_01.tif"]
+    assert by_name(reversed(names)) == names
+
+
+@pytest.mark.parametrize("style", ["%d-%b-%Y %H%M%S", "%d.%m.%y %H%M%S"])
+def test_a_booklet_that_is_scanned_across_the_end_of_a_month_stays_whole(bench, sample_exam, a, b, style):
+    moments = [datetime(2027, 1, 31, 23, 59, 57) + timedelta(seconds=2 * step) for step in range(8)]
+    write(bench.inbox, [moment.strftime(style) for moment in moments], a.pages + b.pages)
+    assert outline(bench.start().settle()) == whole(a, b)
+    assert outline(graded(sample_exam, bench.inbox)) == whole(a, b)
 
 
 @pytest.mark.parametrize("symbols", ["0123456789", "0123456789abcdef", "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGH"])
@@ -124,6 +156,27 @@ def test_random_names_in_a_copied_folder_do_not_swap_two_peoples_pages(bench, a,
             bench.settle()
     assert_nobody_has_anothers_pages(bench.start().settle(), paths)
     assert bench.events == ["no-order"]
+
+
+def test_random_names_copied_slowly_without_their_times_do_not_swap_two_peoples_pages(bench, a, b, tmp_path):
+    paths = write(tmp_path, RANDOM, a.pages + b.pages)
+    bench.start()
+    for index in (0, 5, 2, 7, 3, 1, 4, 6):
+        shutil.copy(paths[index], bench.inbox)
+        bench.settle(), bench.turn_for(0.2)
+    assert {result["status"] for result in bench.results} <= {"incomplete", "erroneous"}
+    assert faults(bench.results[0]) == ["unordered-files"]
+
+
+def test_sheets_in_reverse_order_with_a_file_for_each_page_do_not_swap_two_peoples_pages(
+    bench, sample_exam, a, b, booklet
+):
+    pages = [person.pages[index] for person in (a, b, booklet(3)) for index in (2, 3, 0, 1)]
+    bench.start()
+    for number, page in enumerate(pages):
+        bench.drop(f"scan_{number}.tif", [page]), bench.settle()
+    for results in (bench.results, graded(sample_exam, bench.inbox)):
+        assert [faults(result) for result in results if len(result["pages"]) == 4] == [["out-of-step"]] * 2
 
 
 def test_grade_does_not_swap_pages_that_have_random_names(tmp_path, sample_exam, a, b, caplog):
