@@ -42,7 +42,7 @@ def unordered_files(page: Page) -> Fault:
         f"The names of {page.file} and the files round it do not tell their order, and their pages are out of order, "
         "so this test may hold two people's pages. Have the scanner number its files, and scan the stack again."
     )
-    return Fault("unordered-files", Severity.ERROR, message)
+    return Fault("doubtful-join", Severity.ERROR, message)
 
 
 def unread_copy(page: Page) -> Fault:

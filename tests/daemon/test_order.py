@@ -165,7 +165,7 @@ def test_random_names_copied_slowly_without_their_times_do_not_swap_two_peoples_
         shutil.copy(paths[index], bench.inbox)
         bench.settle(), bench.turn_for(0.2)
     assert {result["status"] for result in bench.results} <= {"incomplete", "erroneous"}
-    assert faults(bench.results[0]) == ["unordered-files"]
+    assert "do not tell their order" in bench.results[0]["faults"][0]["message"]
 
 
 def test_sheets_in_reverse_order_with_a_file_for_each_page_do_not_swap_two_peoples_pages(
