@@ -4,6 +4,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 
 from daemon.order import is_named_after
@@ -64,6 +65,7 @@ def cut_again(
 ) -> bool:
     """Brings the runs up to date from the position `changed` to just before the place `end`, and says if it did."""
     look_back, start, broken = LOOK_BACK_PAGES, None, scans.broken(db, stream)
+    earlier = partial(runs.numbers_before, db, stream)
     while start is None:
         first = runs.start_before(db, stream, changed, look_back) or STREAM_START
         files = scans.between(db, stream, first.scan, end)
@@ -74,7 +76,7 @@ def cut_again(
         stacks = _stacks([file for file in files if file.place >= begin.scan], pages, broken)
         cuts = [cut(stack, booklets, resumes=bool(stack) and stack[0].position.scan > 1) for stack in stacks]
         goes_on = end != STREAM_END and len(cuts) == 1
-        start = start or seam(list(old.runs.values()), cuts[0], changed, booklets, goes_on)
+        start = start or seam(list(old.runs.values()), cuts[0], changed, booklets, earlier, goes_on)
         waits = may_wait and not all(is_sound(run, booklets) for run in cuts[-1][-1:])
         if waits and start is None:
             return False

@@ -1,5 +1,6 @@
 """Runs, and the pages that they are cut from."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -48,6 +49,19 @@ def stretch(db: Database, stream: str, start: Position, end: int) -> Stretch:
     )
     pages = [(_page(row), row["run"]) for row in rows]
     return Stretch([replace(page, number=page.record.page) for page, _ in pages], _runs(db, pages))
+
+
+def numbers_before(db: Database, stream: str, exam: str, position: Position) -> list[frozenset[int]]:
+    """The sets of page numbers that runs have, since the stream last paused."""
+    query = """
+        select distinct json_group_array(distinct number) from scans cross join pages on scan = id
+        where stream = :stream and place <= :scan and (place, frame, half) < (:scan, :frame, :half) and exam = :exam
+            and place >= coalesce((
+                select place from scans where stream = :stream and place <= :scan and not follows
+                order by place desc limit 1), 0)
+        group by +run"""
+    rows = db.execute(query, {"stream": stream, "exam": exam, **position._asdict()})
+    return [frozenset(json.loads(numbers)) for (numbers,) in rows]
 
 
 def is_cut_from(db: Database, stream: str, place: int) -> bool:

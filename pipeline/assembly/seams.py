@@ -1,13 +1,24 @@
 """Lets a long stack be cut a stretch at a time, with the outcome of cutting it whole."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pipeline.assembly.disorder import NEAR_JOINS, loose_parts
 from pipeline.assembly.model import Booklet, Position, Run
 
+# So many booklets out of order cost more than a turn of the stack, so they settle which way it runs.
+SETTLING_RUNS = 3
+
+# The sets of page numbers that a stack's runs of an exam have, before a position.
+Earlier = Callable[[str, Position], Iterable[frozenset[int]]]
+
 
 def seam(
-    old: Sequence[Run], new: Sequence[Run], before: Position, booklets: Mapping[str, Booklet], goes_on: bool
+    old: Sequence[Run],
+    new: Sequence[Run],
+    before: Position,
+    booklets: Mapping[str, Booklet],
+    earlier: Earlier,
+    goes_on: bool,
 ) -> Position | None:
     """Where a new cut of a stack's end may take over from the old one, or None if it must start further back.
 
@@ -25,7 +36,7 @@ def seam(
         if is_clear and is_sound(run, booklets) and _has_joins_round(start, by_order, before):
             later = [run for run in by_order if run.pages[0].position >= start]
             exams = ([run for run in later if run.exam == exam] for exam in {run.exam for run in later})
-            reach = (_reaches_back(own, _first_fresh(own, known, before), booklets, goes_on) for own in exams)
+            reach = (_reaches_back(own, _first_fresh(own, known, before), booklets, earlier, goes_on) for own in exams)
             return None if any(reach) else start
     return None
 
@@ -55,13 +66,19 @@ def _first_fresh(runs: Sequence[Run], known: Mapping[Position, Run], before: Pos
     return max(0, [*are_settled, False].index(False) - 1)
 
 
-def _reaches_back(runs: Sequence[Run], fresh: int, booklets: Mapping[str, Booklet], goes_on: bool) -> bool:
+def _reaches_back(
+    runs: Sequence[Run], fresh: int, booklets: Mapping[str, Booklet], earlier: Earlier, goes_on: bool
+) -> bool:
     """Whether a mishap among one exam's fresh runs may pair with another that lies before all of these runs."""
     booklet = booklets[runs[0].exam or ""]
     end = len(runs) - goes_on
-    if len(booklet.required) <= (4 if runs[0].printed[0].spread else 2):
+    has_turned = len({run.direction for run in runs[fresh:end]}) > 1
+    if has_turned or not all(is_sound(run, booklets) for run in runs[fresh:end]):
         # 1 2 1 2 holds 2 1, so however long it is, only its two ends tell which way it runs.
-        has_turned = len({run.direction for run in runs[fresh:end]}) > 1
-        return has_turned or not all(is_sound(run, booklets) for run in runs[fresh:end])
+        has_two_sides = len(booklet.required) <= (4 if runs[0].printed[0].spread else 2)
+        if has_two_sides or fresh < SETTLING_RUNS:
+            return True
     parts = [part for part in loose_parts(runs, booklet) if part.runs.stop <= end]
-    return bool(parts) and (parts[0].runs.stop > fresh or parts[-1].runs.stop == len(runs))
+    closing = [part for part in parts if (part is parts[0] and part.runs.stop > fresh) or part.runs.stop == len(runs)]
+    openings = earlier(booklet.pack.exam.id, runs[0].pages[0].position) if closing else ()
+    return any(part.numbers.isdisjoint(numbers) for numbers in openings for part in closing)

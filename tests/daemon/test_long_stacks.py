@@ -10,7 +10,7 @@ from daemon.stages import cutting, grouping
 from daemon.store import in_memory, pages, runs, scans, tests
 from pipeline.assembly import Position
 from pipeline.results import result_of
-from tests.assembly.desk import assemble, booklets, ink_by_name, pages_of, records, stacks
+from tests.assembly.desk import assemble, booklets, ink_by_name, pages_of, records, sheet, stacks
 
 
 def file_by_file(files, exam, may_wait=False):
@@ -76,6 +76,13 @@ def test_work_for_a_file_does_not_grow_with_the_stream():
         results = file_by_file(files, booklets())
     assert [(result["status"], result["revision"]) for result in results] == [("complete", 1)] * 60
     assert stretch.call_args.args[2] == Position(60 - cutting.LOOK_BACK_PAGES // 4, 0)
+
+
+def test_files_that_end_within_a_booklet_do_not_have_the_whole_stream_cut_again():
+    row = [sheet(who, page) for who in people(100) for page in range(1, 5)]
+    with mock.patch.object(runs, "stretch", wraps=runs.stretch) as stretch:
+        results = file_by_file([row[start : start + 50] for start in range(0, len(row), 50)], booklets())
+    assert ([result["status"] for result in results], stretch.call_count) == (["complete"] * 100, 8)
 
 
 def test_a_long_file_stays_out_of_step_when_the_next_one_comes():
