@@ -154,8 +154,8 @@ def _read(job: Job) -> list[Page]:
 def _read_frame(job: Job, frame: int) -> list[Page]:
     alone = replace(job, frames=(frame,))
     try:
-        image, named = opened(job.path, frame).page(frame), _named_page(job, frame)
-        records = (read_as(image, named),) if named else read_frame(image, _forms)
+        raster, named = opened(job.path, frame).raster(frame), _named_page(job, frame)
+        records = (read_as(raster, named),) if named else read_frame(raster, _forms)
         return list(job.pages(frame, [_as_stored(record) for record in records], models.version()))
     except ScanError as error:
         return _unread(alone, "unreadable-page", str(error))

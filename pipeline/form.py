@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from pipeline.errors import PackError, ScanError
@@ -20,7 +19,6 @@ from pipeline.vision.blank import Blank, Layout
 from pipeline.vision.blankness import Blankness
 from pipeline.vision.codes import zxing
 from pipeline.vision.patch import Image, Points
-from pipeline.vision.sheet import Sheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +97,7 @@ def _prepare_page(pack: Pack, number: int, grey: Image) -> FormPage:
     if (fields or sticker) and not blank.can_be_aligned:
         raise PackError(f"{exam.id}: blank: page {number} has too little print to align a scan on; add corner marks")
     printed = frozenset(code.text for code in zxing(grey, sticker.symbology)) if sticker else frozenset()
-    empty = not (fields or sticker) and Blankness(Sheet(cv2.bitwise_not(blank.print), max(exam.page_size))).is_blank
+    empty = not (fields or sticker) and Blankness(blank.as_scanned()).is_blank
     return FormPage(exam, number, blank, fields, readers_for(pack, blank, fields), code, sticker, printed, empty)
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from pipeline import fingerprint
 from pipeline.exam import ChoiceField
 from pipeline.form import Form, FormPage
+from pipeline.raster import Raster
 from pipeline.readers import unread
 from pipeline.recognise import Match, Stranger, fit_of, recognise
 from pipeline.records import Fault, Kind, PageRecord, Reading, Severity
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import Image
 from pipeline.vision.placement import homography_of, project
 from pipeline.vision.sheet import Sheet
 from pipeline.vision.sticker import read_sticker
@@ -26,22 +26,22 @@ SMALLEST_SIDE = 64
 HALF = 0.6
 
 
-def read_frame(image: Image, forms: Sequence[Form]) -> tuple[PageRecord, ...]:
+def read_frame(raster: Raster, forms: Sequence[Form]) -> tuple[PageRecord, ...]:
     """One record, or the left and the right one of a spread."""
-    found = _recognise(image, forms)
-    may_be_spread = isinstance(found, Stranger) or (isinstance(found, Match) and _fills_only_half(found, image))
-    return (may_be_spread and _read_spread(image, forms)) or (_read(found),)
+    found = _recognise(raster, forms)
+    may_be_spread = isinstance(found, Stranger) or (isinstance(found, Match) and _fills_only_half(found, raster))
+    return (may_be_spread and _read_spread(raster, forms)) or (_read(found),)
 
 
-def read_as(image: Image, page: FormPage) -> PageRecord:
+def read_as(raster: Raster, page: FormPage) -> PageRecord:
     """Reads a scan that a person has said to be this page."""
-    return _read(Match(page, fit_of(Sheet(image, max(page.exam.page_size)), page)))
+    return _read(Match(page, fit_of(Sheet(raster, max(page.exam.page_size)), page)))
 
 
-def _recognise(image: Image, forms: Sequence[Form]) -> Match | Stranger | None:
-    if min(image.shape) < SMALLEST_SIDE:
+def _recognise(raster: Raster, forms: Sequence[Form]) -> Match | Stranger | None:
+    if min(raster.shape) < SMALLEST_SIDE:
         return Stranger("The image is too small to be a page.")
-    return recognise(Sheet(image, max((max(form.pack.exam.page_size) for form in forms), default=297)), forms)
+    return recognise(Sheet(raster, max((max(form.pack.exam.page_size) for form in forms), default=297)), forms)
 
 
 def _read(found: Match | Stranger | None) -> PageRecord:
@@ -82,19 +82,19 @@ def _fingerprint(overlay: Overlay, page: FormPage, readings: Mapping[str, Readin
     return fingerprint.take(overlay, written, marked)
 
 
-def _fills_only_half(found: Match, image: Image) -> bool:
+def _fills_only_half(found: Match, raster: Raster) -> bool:
     if found.fit is None:
         return True
     corners = np.array([(0, 0), found.page.blank.size])
     span = np.ptp(project(found.fit.overlay.homography, corners), axis=0)
-    return bool(span[np.argmax(image.shape[::-1])] < HALF * max(image.shape))
+    return bool(span[np.argmax(raster.shape[::-1])] < HALF * max(raster.shape))
 
 
-def _read_spread(image: Image, forms: Sequence[Form]) -> tuple[PageRecord, ...]:
+def _read_spread(raster: Raster, forms: Sequence[Form]) -> tuple[PageRecord, ...]:
     """Empty unless a page is found to fit one half."""
-    wide = image.shape[1] > image.shape[0]
-    halves = np.array_split(image, 2, axis=int(wide))
-    first, second = (_read(_recognise(np.ascontiguousarray(half), forms)) for half in halves)
+    wide = raster.shape[1] > raster.shape[0]
+    halves = np.array_split(raster.whole, 2, axis=int(wide))
+    first, second = (_read(_recognise(Raster(np.ascontiguousarray(half)), forms)) for half in halves)
     if not (first.placement or second.placement):
         return ()
     if second.placement:

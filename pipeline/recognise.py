@@ -14,7 +14,7 @@ from pipeline.vision.blankness import Blankness
 from pipeline.vision.codes import Code, zbar, zxing
 from pipeline.vision.likeness import closer_to, resemblances
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import Points
+from pipeline.vision.patch import Image, Points
 from pipeline.vision.placement import project
 from pipeline.vision.sheet import Sheet
 
@@ -68,16 +68,32 @@ def recognise(sheet: Sheet, forms: Sequence[Form]) -> Match | Stranger | None:
 
 
 def _codes(sheet: Sheet, forms: Sequence[Form], blankness: Blankness) -> Iterator[Code]:
+    """The cheapest look first: round each code's place in the shrunk scan, then there in full, then everywhere."""
     coded = [form for form in forms if form.pack.exam.page_code or form.pack.exam.page_codes]
-    for page in {page.code_place: page for form in coded for page in form.pages if page.code_place}.values():
+    (ink, scale), places = sheet.ink(1), []
+    for place in _code_places(sheet, coded):
+        places.append(place)
+        (left, top), (right, bottom) = corners = (place * scale).astype(int)
+        yield from _in_crop(~ink[top:bottom, left:right], corners[0], scale)
+    if not coded or blankness.is_bare:
+        return
+    for place in places if scale < 1 else ():
+        (left, top), (right, bottom) = place
+        yield from _in_crop(sheet.raster.band(top, bottom)[:, left:right], place[0], 1)
+    yield from zxing(sheet.raster.whole)
+
+
+def _code_places(sheet: Sheet, forms: Sequence[Form]) -> Iterator[Points]:
+    """Each as its top left and bottom right pixel."""
+    for page in {page.code_place: page for form in forms for page in form.pages if page.code_place}.values():
         around = code_box(np.array(page.code)).grown(CODE_REACH_MM)
         for guess in guesses.by_edges(sheet, page.blank):
             pixels = project(guess, np.array([around[:2], np.add(around[:2], around[2:])]))
-            (left, top), (right, bottom) = np.sort(pixels, axis=0).clip(0).astype(int)
-            if (crop := sheet.grey[top:bottom, left:right]).size:
-                yield from (Code(code.text, code.corners + np.array([left, top])) for code in zxing(crop))
-    if coded and not blankness.is_bare:
-        yield from zxing(sheet.grey)
+            yield np.sort(pixels, axis=0).clip(0).astype(int)
+
+
+def _in_crop(crop: Image, corner: Points, scale: float) -> list[Code]:
+    return [Code(code.text, (code.corners + corner) / scale) for code in zxing(crop)] if crop.size else []
 
 
 def _named(text: str, forms: Sequence[Form]) -> tuple[FormPage, str | None] | None:

@@ -74,7 +74,7 @@ class Patient:
         try:
             with open_scan(file) as scan:
                 frames = range(min(len(scan), trial.MOST_PAGES))
-                records = [record for frame in frames for record in read_frame(scan.page(frame), forms)]
+                records = [record for frame in frames for record in read_frame(scan.raster(frame), forms)]
                 return trial.judge(scan, records, self._packs)
         except ScanError as error:
             return [trial.UNREADABLE._replace(text=f"It cannot be read: {error}.")]

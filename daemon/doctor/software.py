@@ -33,13 +33,14 @@ def model() -> Iterator[Finding]:
     from pipeline.form import prepare
     from pipeline.pack import load_pack
     from pipeline.page import read_frame
+    from pipeline.raster import Raster
     from pipeline.simulator.paper import fill_in
     from pipeline.simulator.sample import write_sample_pack
 
     with tempfile.TemporaryDirectory() as folder:
         pack = load_pack(write_sample_pack(Path(folder)))
     paper, forms = fill_in(pack, "1234567", seed=1), [prepare(pack)]
-    records = [record for page in paper.pages for record in read_frame(page, forms)]
+    records = [record for page in paper.pages for record in read_frame(Raster(page), forms)]
     read = {name: reading.value for record in records for name, reading in record.readings.items()}
     if wrong := [name for name, value in paper.answers.items() if read.get(name) != value]:
         yield bad(f"A made-up booklet is misread in {', '.join(wrong)}.", f"Grade nothing here. {REINSTALL}")

@@ -11,6 +11,7 @@ from pipeline.form import prepare
 from pipeline.pack import Pack
 from pipeline.pack.key import score
 from pipeline.page import read_frame
+from pipeline.raster import Raster
 from pipeline.readers import settle
 from pipeline.records import PageRecord, Reading
 from pipeline.vision.overlay import Overlay
@@ -32,7 +33,7 @@ def try_paper(pack: Pack, images: Iterable[Image]) -> Trial:
     form, page = prepare(pack), Box(0, 0, *pack.exam.page_size)
     records: dict[int, PageRecord] = {}
     pictures, remarks = {}, []
-    found = ((image, record) for image in images for record in read_frame(image, [form]))
+    found = ((image, record) for image in images for record in read_frame(Raster(image), [form]))
     for image, record in found:
         if record.page in records:
             remarks.append("The scan holds more than one paper, and only the first is shown.")
@@ -41,7 +42,7 @@ def try_paper(pack: Pack, images: Iterable[Image]) -> Trial:
         if record.page:
             records[record.page] = record
         if record.page and record.placement:
-            overlay = Overlay(Sheet(image, max(page)), form.pages[record.page - 1].blank, record.placement)
+            overlay = Overlay(Sheet(Raster(image), max(page)), form.pages[record.page - 1].blank, record.placement)
             pictures[record.page] = cv2.bitwise_not(overlay.page(PX_PER_MM))
     if missing := sorted(set(range(1, pack.page_count + 1)) - records.keys() - form.optional_pages):
         remarks.append(f"Not in the scan: page {', '.join(map(str, missing))}.")

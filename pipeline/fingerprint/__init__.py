@@ -1,9 +1,10 @@
 """Tells whether two scans show the same sheet, from the shapes of what was drawn on it and never from the answers."""
 
 import base64
-import zlib
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
+
+import imagecodecs
 
 from pipeline.exam import Box
 from pipeline.fingerprint import quirks, strokes
@@ -22,13 +23,15 @@ class Likeness(Enum):
 def take(overlay: Overlay, zones: Sequence[Box], marked: Mapping[int, Box]) -> str:
     """`zones` are those that hold writing, and `marked` the chosen options, by their place among the page's options."""
     parts = strokes.take(overlay, zones), quirks.take(overlay, marked)
-    return " ".join(base64.b64encode(zlib.compress(part, 1)).decode() for part in parts)
+    return " ".join(base64.b64encode(imagecodecs.zstd_encode(part, 1)).decode() for part in parts)
 
 
 def compare(one: str, other: str) -> Likeness:
     if not (one and other):
         return Likeness.UNTOLD
-    ours, theirs = ([zlib.decompress(base64.b64decode(part)) for part in each.split()] for each in (one, other))
+    ours, theirs = (
+        [bytes(imagecodecs.zstd_decode(base64.b64decode(part))) for part in each.split()] for each in (one, other)
+    )
     found = [strokes.correlate(ours[0], theirs[0]), quirks.correlate(ours[1], theirs[1])]
     told = [correlation for correlation in found if correlation is not None]
     if told and min(told) <= OTHER_SHEET:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import islice
 
+import cv2
 import numpy as np
 
 from pipeline.exam import Box
@@ -14,15 +15,22 @@ SIDE, SPAN = 16, 1.25
 FEWEST_MARKS, MOST_MARKS = 3, 12
 LEVELS = 7
 QUIRK = np.dtype([("option", "<u2"), ("shape", "i1", SIDE * SIDE)])
+# For each pixel: itself, and those to its left, to its right, above and below it.
+_STEPS = np.array([(0, 0, 0, -1, 1), (0, -1, 1, 0, 0)])[..., np.newaxis]
+NEIGHBOURS = np.ravel_multi_index(tuple(np.indices((SIDE, SIDE)).reshape(2, 1, -1) + _STEPS), (SIDE, SIDE), "clip")
+DERIVATIVES = np.array([(1.0, 0, 0, 0, 0), (0, -1, 1, 0, 0), (0, 0, 0, -1, 1), (0, 1, 1, 1, 1)])
 
 
 def take(overlay: Overlay, marked: Mapping[int, Box]) -> bytes:
     if len(marked) < FEWEST_MARKS:
         return b""
-    boxes = [scaled(box, SPAN) for box in islice(marked.values(), MOST_MARKS)]
-    views = [overlay.patch(overlay.blank.window(box.grown(0.5))).view(box, (SIDE, SIDE)) for box in boxes]
-    rest = _unexplained(*np.moveaxis(np.array(views, float) / 255, -1, 0))
-    quirks = np.zeros(len(boxes), QUIRK)
+    patches = (overlay.patch(overlay.blank.window(scaled(box, SPAN))) for box in islice(marked.values(), MOST_MARKS))
+    views = [
+        cv2.resize(cv2.merge([each.ink, each.window.print]), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+        for each in patches
+    ]
+    rest = _unexplained(*np.reshape(views, (-1, SIDE * SIDE, 2)).transpose(2, 0, 1) / 255)
+    quirks = np.zeros(len(views), QUIRK)
     quirks["option"] = list(marked)[:MOST_MARKS]
     quirks["shape"] = np.rint(LEVELS * rest / (abs(rest).max(axis=1, keepdims=True) + 1e-9))
     return quirks.tobytes()
@@ -40,17 +48,11 @@ def correlate(one: bytes, other: bytes) -> float | None:
 
 
 def _unexplained(ink: Points, printed: Points) -> Points:
-    """Slopes stand for small shifts and curvatures for blur, so that neither counts as a quirk."""
-    usual = np.broadcast_to(ink.mean(axis=0), ink.shape)
-    of_print = _with_derivatives(printed)
-    common = [np.ones_like(ink), *_with_derivatives(usual), *of_print, *(usual * each for each in of_print)]
-    basis, seen = np.stack(common, axis=-1).reshape(len(ink), SIDE * SIDE, -1), ink.reshape(len(ink), -1, 1)
-    weights = np.linalg.solve(basis.swapaxes(1, 2) @ basis + 1e-6 * np.eye(len(common)), basis.swapaxes(1, 2) @ seen)
-    rest: Points = (seen - basis @ weights)[..., 0]
+    """Each picture is a row. Slopes stand for small shifts and curvatures for blur, so that neither is a quirk."""
+    usual = ink.mean(axis=0)
+    of_usual, of_print = (DERIVATIVES @ each.take(NEIGHBOURS, axis=-1) for each in (usual, printed))
+    alike = np.vstack([np.ones_like(usual), of_usual])
+    basis = np.hstack([np.broadcast_to(alike, (len(ink), *alike.shape)), of_print, usual * of_print])
+    weights = np.linalg.solve(basis @ basis.mT + 1e-6 * np.eye(basis.shape[1]), basis @ ink[..., np.newaxis])
+    rest: Points = ink - (weights.mT @ basis)[:, 0]
     return rest
-
-
-def _with_derivatives(pictures: Points) -> list[Points]:
-    padded = np.pad(pictures, ((0, 0), (1, 1), (1, 1)), mode="edge")
-    left, right, above, below = padded[:, 1:-1, :-2], padded[:, 1:-1, 2:], padded[:, :-2, 1:-1], padded[:, 2:, 1:-1]
-    return [pictures, right - left, below - above, left + right + above + below]

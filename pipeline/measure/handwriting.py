@@ -14,7 +14,7 @@ from pipeline.measure.tally import Outcome
 from pipeline.readers.handwriting import read_writing
 from pipeline.readers.line import find_writing
 from pipeline.simulator.glyphs import glyph
-from pipeline.vision.patch import PX_PER_MM, Image, Patch
+from pipeline.vision.patch import PX_PER_MM, Image, Patch, Window
 
 # The height at which an item's picture, margins and all, is laid on the page.
 PICTURE_MM, MARGIN_PX = 8, 24
@@ -37,7 +37,7 @@ def judge_handwriting(path: Path) -> Iterator[Outcome]:
         truth = text.replace(",", ".")
         if field := next((field for field in FIELDS if field[1].fullmatch(truth)), None):
             patch = _on_paper(image)
-            writing = find_writing(patch, patch.box)
+            writing = find_writing(patch, patch.window.box)
             reading = writing and read_writing(writing, models.load(field[0]), field[1])
             if reading:
                 yield Outcome(field[0], reading.value == truth, reading.review, reading.confidence)
@@ -67,4 +67,4 @@ def _on_paper(image: Image) -> Patch:
     scale = PICTURE_MM * PX_PER_MM / len(image)
     sized = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
     ink = np.pad(sized, MARGIN_PX)
-    return Patch(Box(0, 0, ink.shape[1] / PX_PER_MM, ink.shape[0] / PX_PER_MM), np.zeros_like(ink), ink)
+    return Patch(Window(Box(0, 0, ink.shape[1] / PX_PER_MM, ink.shape[0] / PX_PER_MM), np.zeros_like(ink)), ink)

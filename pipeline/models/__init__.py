@@ -34,13 +34,12 @@ class Model:
     threshold: float = 0.0  # less confidence than this goes to review
 
     def scores(self, view: Image) -> Points:
-        """For each step: a score for every symbol, then one for no symbol."""
+        """For each step: a score for every symbol, then one for no symbol. Only their differences count."""
         padded = pad(view)
         interpreter, source, result = _interpreter(self.file, padded.shape)
         interpreter.set_tensor(source["index"], (padded ^ 128).view(np.int8)[np.newaxis])
         interpreter.invoke()
-        scale, zero = result["quantization"]
-        scores: Points = (interpreter.get_tensor(result["index"])[0, 0].astype(np.float32) - zero) * scale
+        scores: Points = interpreter.get_tensor(result["index"])[0, 0] * result["quantization"][0]
         return scores
 
     def chances(self, view: Image) -> Points:
@@ -48,7 +47,7 @@ class Model:
 
 
 def softmax(scores: Points) -> Points:
-    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    weights = np.exp(scores, dtype=float)  # int8 scores are far too small to overflow it
     chances: Points = weights / weights.sum(axis=-1, keepdims=True)
     return chances
 

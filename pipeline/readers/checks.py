@@ -18,9 +18,12 @@ BLACKED_OUT = 0.9 * 255
 
 def count_displaced(patch: Patch, boxes: Iterable[Box]) -> int:
     """In how many of the boxes the scan does not show the print where the blank has it."""
-    solid = patch.print > SOLID_PRINT
+    solid = patch.window.print > SOLID_PRINT
+    negligible = MOST_LOST * FEWEST_PRINT_PIXELS
+    if np.count_nonzero(solid & (patch.ink <= FAINTEST_PRINT)) <= negligible:
+        return 0
     lost = solid & (cv2.dilate(patch.ink, NEXT_PIXEL) <= FAINTEST_PRINT)
-    if np.count_nonzero(lost) <= MOST_LOST * FEWEST_PRINT_PIXELS:
+    if np.count_nonzero(lost) <= negligible:
         return 0
     counts = ((np.count_nonzero(solid[area]), np.count_nonzero(lost[area])) for area in map(patch.slices, boxes))
     return sum(1 for printed, missing in counts if printed >= FEWEST_PRINT_PIXELS and missing > MOST_LOST * printed)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pipeline.exam import Box
-from pipeline.vision.patch import PRINT_SLACK, PX_PER_MM, Image, Patch
+from pipeline.vision.patch import PRINT_SLACK, PX_PER_MM, Image, Lens, Patch, Points
 
 # How far round its box a field is searched for strokes that leave it.
 REACH_MM = 4
@@ -34,6 +34,7 @@ SIGN_REACH, LEAST_SIGN_PX = 1.4, 5
 # Rejoins the halves of a stroke that crosses the printed line.
 BRIDGE, BRIDGE_ASLANT = np.ones((9, 1), np.uint8), np.ones((7, 7), np.uint8)
 RULE = np.ones((1, 15), np.uint8)
+FILTER_REACH = 20
 HALO = np.ones((3, 3), np.uint8)
 
 
@@ -54,42 +55,43 @@ class Writing:
             span,
         )
         width = min(round(widening * LINE_HEIGHT_PX * box.width / span), LONGEST_LINE_PX)
-        line = self.patch.view(box, (width, LINE_HEIGHT_PX))
+        line = Lens(self.patch.window, box, (width, LINE_HEIGHT_PX)).view(self.patch)
         line[..., 0] = cv2.convertScaleAbs(line[..., 0], alpha=255 / max(self.darkness, 2 * FAINTEST_INK))
         return line
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Blob:
     """Added ink that hangs together."""
 
-    label: int
+    pixels: Points  # their x and y in the patch
     extent: Box
-    size: int  # in pixels
+
+    @property
+    def size(self) -> int:
+        return len(self.pixels)
 
     @property
     def is_stroke(self) -> bool:
         return self.size >= LEAST_STROKE_PX and max(self.extent[2:]) >= SHORTEST_STROKE_MM
 
+    def share_in(self, box: Box, patch: Patch) -> float:
+        if not box.overlaps(self.extent):
+            return 0
+        rows, columns = patch.slices(box)
+        least, most = (columns.start, rows.start), (columns.stop - 1, rows.stop - 1)
+        return cv2.countNonZero(cv2.inRange(self.pixels[:, np.newaxis], least, most)) / self.size
+
 
 def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writing | None:
     """The writing in a box, or None if it is blank. Strokes in the neighbours' boxes are theirs."""
-    peak = int(patch.added[patch.slices(box)].max())
+    peak = cv2.minMaxLoc(patch.added[patch.slices(box)])[1]
     if peak < FAINTEST_INK:
         return None
-    labels, blobs = _find_blobs(patch, min(max(0.4 * peak, 0.75 * FAINTEST_INK), 1.25 * FAINTEST_INK))
+    blobs = _find_blobs(patch, int(min(max(0.4 * peak, 0.75 * FAINTEST_INK), 1.25 * FAINTEST_INK)))
     strokes, specks = [blob for blob in blobs if blob.is_stroke], [blob for blob in blobs if not blob.is_stroke]
-
-    def share_in(where: Box, blob: _Blob) -> float:
-        return np.count_nonzero(labels[patch.slices(where)] == blob.label) / blob.size
-
-    def pixels_of(chosen: Sequence[_Blob]) -> Image:
-        wanted = np.zeros(len(blobs) + 1, np.uint8)
-        wanted[[blob.label for blob in chosen]] = 255
-        return wanted.take(labels)
-
-    ours = {blob: share_in(box, blob) for blob in strokes}
-    theirs = {blob: max((share_in(other, blob) for other in neighbours), default=0) for blob in strokes}
+    ours = {blob: blob.share_in(box, patch) for blob in strokes}
+    theirs = {blob: max((blob.share_in(other, patch) for other in neighbours), default=0) for blob in strokes}
     own = [blob for blob in strokes if ours[blob] >= max(OWNED_SHARE, theirs[blob])]
     # Writing that is joined to a neighbour's still lies in this box, which must not pass for blank.
     shared = not own
@@ -100,34 +102,43 @@ def find_writing(patch: Patch, box: Box, neighbours: Sequence[Box] = ()) -> Writ
     unclaimed = [blob for blob in strokes if blob not in own and theirs[blob] < OWNED_SHARE]
     beyond = [blob for blob in unclaimed if _continues(within, blob.extent)]
     extent = Box.around(blob.extent for blob in own + beyond)
-    owned = pixels_of(own + beyond)
-    cut_off = bool(owned[:, [0, -1]].any() or owned[[0, -1]].any())
+    inner = patch.window.box.grown(-0.5 / PX_PER_MM)
+    cut_off = not (inner.holds(extent[:2]) and inner.holds((extent.x + extent.width, extent.y + extent.height)))
     spills = shared or cut_off or any(not blob.extent.overlaps(within) for blob in beyond)
-    levels = np.sort(patch.ink[owned > 0])
+    levels = np.sort(patch.ink[_pixels_of(own + beyond)], kind="stable")
     if foreign := [blob for blob in strokes if blob not in own + beyond]:
-        others = pixels_of(foreign)
+        others = np.zeros_like(patch.ink)
+        others[_pixels_of(foreign)] = 1
         # A character that is joined to a neighbour's goes with it, and would be missing from this line.
         level = patch.slices(within)[0], patch.slices(box.grown(-OVERHANG_MM))[1]
         spills = spills or bool(others[level].any(axis=1).mean() > TAIL_SHARE)
-        kept = np.where(cv2.dilate(others, HALO), np.minimum(patch.ink, patch.print), patch.ink)
-        patch = Patch(patch.box, patch.print, kept)
+        bare = cv2.min(patch.ink, patch.window.print)
+        patch = Patch(patch.window, cv2.copyTo(bare, cv2.dilate(others, HALO), patch.ink.copy()))
     return Writing(patch, _with_sign(extent, specks, box), int(levels[len(levels) * 85 // 100]), spills)
 
 
-def _find_blobs(patch: Patch, level: float) -> tuple[Image, list[_Blob]]:
-    """Also a picture of their labels, with 0 for paper."""
+def _find_blobs(patch: Patch, level: int) -> list[_Blob]:
     mask = (patch.added > level).view(np.uint8)
-    ruled = cv2.dilate(cv2.morphologyEx(patch.print, cv2.MORPH_OPEN, RULE), PRINT_SLACK) > FAINTEST_INK
+    pixels = cv2.findNonZero(mask).reshape(-1, 2)
+    # Most of a box is empty, so the filters get only what lies within their reach of the ink.
+    left, top, width, height = cv2.boundingRect(mask)
+    right, bottom = left + width + FILTER_REACH, top + height + FILTER_REACH
+    left, top = max(0, left - FILTER_REACH), max(0, top - FILTER_REACH)
+    mask, printed = mask[top:bottom, left:right], patch.window.print[top:bottom, left:right]
+    ruled = cv2.dilate(cv2.morphologyEx(printed, cv2.MORPH_OPEN, RULE), PRINT_SLACK) > FAINTEST_INK
     bridged = cv2.dilate(mask, BRIDGE) | cv2.dilate(mask, BRIDGE_ASLANT) & ruled.view(np.uint8)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(bridged, ltype=cv2.CV_16U)
-    labels *= mask
-    blobs = []
-    for label, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1):
-        pixels = (labels[top : top + height, left : left + width] == label).view(np.uint8)
-        x, y, width, height = cv2.boundingRect(pixels)
-        corner = patch.box.x + (left + x) / PX_PER_MM, patch.box.y + (top + y) / PX_PER_MM
-        blobs.append(_Blob(label, Box(*corner, width / PX_PER_MM, height / PX_PER_MM), cv2.countNonZero(pixels)))
-    return labels, blobs
+    count, picture = cv2.connectedComponents(bridged, ltype=cv2.CV_16U)
+    labels, blobs = picture[mask.view(bool)], []
+    for own in (pixels.compress(labels == label, axis=0) for label in range(1, count)):
+        if len(own):
+            x, y, width_mm, height_mm = (each / PX_PER_MM for each in cv2.boundingRect(own))
+            blobs.append(_Blob(own, Box(patch.window.box.x + x, patch.window.box.y + y, width_mm, height_mm)))
+    return blobs
+
+
+def _pixels_of(blobs: Sequence[_Blob]) -> tuple[Points, Points]:
+    columns, rows = np.concatenate([blob.pixels for blob in blobs]).T
+    return rows, columns
 
 
 def _continues(writing: Box, stroke: Box) -> bool:

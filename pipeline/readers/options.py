@@ -8,9 +8,9 @@ import numpy as np
 
 from pipeline import models
 from pipeline.exam import Box
-from pipeline.readers.views import OPTION_SPAN, Mark, option_view, scaled
+from pipeline.readers.views import OPTION_SPAN, Mark, option_lens, scaled
 from pipeline.vision.blank import Blank
-from pipeline.vision.patch import NEXT_PIXEL, PX_PER_MM, Image, Patch
+from pipeline.vision.patch import NEXT_PIXEL, PX_PER_MM, Image, Lens, Patch
 
 # Most options are empty, and are not shown to the model if they have less added ink than this around them,
 FAINTEST_INK, LEAST_INK_MM2 = 28, 0.5
@@ -19,6 +19,7 @@ DARKEST_PAPER, LEAST_DARKENING = 45, 10
 # The quantile of an option's ink that counts as the mark's darkness. A cross covers little of it.
 DARKNESS_AT = {Mark.CROSS: 0.98, Mark.FILL: 0.75}
 SURE_EMPTY = 0.99999
+MARKS = tuple(Mark)
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ EMPTY = Sight(Mark.NONE, dict.fromkeys(Mark, 0.0) | {Mark.NONE: SURE_EMPTY})
 
 @dataclass(frozen=True)
 class _Option:
-    box: Box
+    lens: Lens
     around: tuple[slice, slice]
     middle: tuple[slice, slice]
     bare: Image  # which pixels of the middle are clear of print
@@ -51,7 +52,8 @@ class Options:
             printed = widened[middle]
             barest = max(int(printed.min()) + FAINTEST_INK, np.sort(printed, axis=None)[printed.size // 8])
             bare = (printed <= barest).view(np.uint8)
-            self._options.append(_Option(box, self.window.slices(scaled(box, OPTION_SPAN)), middle, bare))
+            around = self.window.slices(scaled(box, OPTION_SPAN))
+            self._options.append(_Option(option_lens(self.window, box), around, middle, bare))
 
     def look_at(self, patch: Patch) -> list[Sight]:
         inked = (patch.added > FAINTEST_INK).view(np.uint8)
@@ -66,7 +68,7 @@ class Options:
 
 
 def _look_closely(patch: Patch, option: _Option) -> Sight:
-    chances = dict(zip(Mark, models.load("marks").chances(option_view(patch, option.box))[0].tolist(), strict=True))
+    chances = dict(zip(MARKS, models.load("marks").chances(option.lens.view(patch))[0].tolist(), strict=True))
     mark = max(chances, key=chances.__getitem__)
     ink = np.sort(patch.ink[option.middle][option.bare > 0], kind="stable")
     return Sight(mark, chances, int(ink[int(len(ink) * DARKNESS_AT.get(mark, 0.6))]) / 255)

@@ -21,16 +21,21 @@ ALONG_SHARE = 0.5
 
 def runs_along(overlay: Overlay, patch: Patch, blank: Window, box: Box) -> bool:
     """As it does on a page that was fed sideways, where it may hide a minus, a point or an underline."""
+    if patch.window is blank:
+        return False
     area = patch.slices(box)
-    return bool((patch.print[area] > blank.print[area]).any(axis=0).mean() > ALONG_SHARE) and overlay.is_streaked()
+    covered = (patch.window.print[area] > blank.print[area]).any(axis=0)
+    return bool(covered.mean() > ALONG_SHARE) and overlay.is_streaked()
 
 
 def may_hide_a_one(patch: Patch, blank: Window, box: Box, writing: Writing | None) -> bool:
+    if patch.window is blank:
+        return False
     near = writing.extent if writing else box
     reach = NEXT_DIGIT * near.height
     left, right = max(box.x, near.x - reach), min(box.x + box.width, near.x + near.width + reach)
     area = patch.slices(Box(left, near.y, right - left, near.height))
-    streaks = (patch.print[area] > blank.print[area]).view(np.uint8)
+    streaks = (patch.window.print[area] > blank.print[area]).view(np.uint8)
     if not streaks.any():
         return False
     count, zones = cv2.connectedComponents(cv2.dilate(streaks, PRINT_SLACK))

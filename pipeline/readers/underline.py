@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 
+import cv2
 import numpy as np
 
 from pipeline import models
@@ -17,7 +18,7 @@ from pipeline.readers.words import words_of
 from pipeline.records import Reading
 from pipeline.vision.blank import Blank
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import PX_PER_MM, Image, Patch, Window, added_ink
+from pipeline.vision.patch import PX_PER_MM, Image, Lens, Patch, Window
 
 REASONS = {
     Line.CANCELLED: "An underline seems to be cancelled.",
@@ -29,18 +30,26 @@ STRAY = "Something that the blank does not have is written or printed beside the
 NO_WORDS = "The blank has no words in this field. Load the pack with the full blank, and it will be read."
 # A word with less added ink than this around it is bare beyond doubt. The print gets little slack, or it
 # would hide a line through the foot of the letters.
-FAINTEST_INK, LEAST_INK_MM2, SLACK = 28, 0.2, np.ones((3, 3), np.uint8)
+FAINTEST_INK, LEAST_INK_MM2, SLACK_PX = 28, 0.2, 3
 SURE_BARE = 0.999999
 LEAST_CONFIDENCE = 0.9
 # Training underlines all words alike, but ink under a word of one letter is far more often its neighbour's overshoot.
 ONE_LETTER_ODDS = 0.2
+LINES = tuple(Line)
+
+
+@dataclass(frozen=True)
+class Word:
+    place: WordPlace
+    lens: Lens
+    around: tuple[slice, slice]
 
 
 @dataclass(frozen=True)
 class Paragraph:
     box: Box
     window: Window
-    words: dict[str, WordPlace]
+    words: dict[str, Word]
 
 
 class UnderlineReader:
@@ -58,16 +67,17 @@ def _paragraph(pack: Pack, blank: Blank, field: UnderlineField) -> Paragraph | N
     if not (words := words_of(pack, field)):
         return None
     places = place_words(blank.window(field.box.grown(2)), [word.box for word in words])
-    window = blank.window(Box.around(place.surroundings for place in places))
-    return Paragraph(field.box, window, {word.name: place for word, place in zip(words, places, strict=True)})
+    window = blank.window(Box.around(place.surroundings for place in places), SLACK_PX)
+    placed = (Word(place, place.lens(window), window.slices(place.surroundings)) for place in places)
+    return Paragraph(field.box, window, {word.name: each for word, each in zip(words, placed, strict=True)})
 
 
 def _read(paragraph: Paragraph, overlay: Overlay) -> Reading:
     patch = overlay.patch(paragraph.window)
-    inked = added_ink(patch.ink, patch.print, SLACK) > FAINTEST_INK
-    seen = {name: _look_at(patch, inked, place) for name, place in paragraph.words.items()}
+    inked = (patch.added > FAINTEST_INK).view(np.uint8)
+    seen = {name: _look_at(patch, inked, word) for name, word in paragraph.words.items()}
     confidence = prod(chance for _, chance in seen.values())
-    places = list(paragraph.words.values())
+    places = [word.place for word in paragraph.words.values()]
     marked = [place.surroundings for place, (line, _) in zip(places, seen.values(), strict=True) if line]
     inky = [place for place, (_, chance) in zip(places, seen.values(), strict=True) if chance != SURE_BARE]
     reason = next((REASONS[line] for line, _ in seen.values() if line in REASONS), None)
@@ -76,17 +86,18 @@ def _read(paragraph: Paragraph, overlay: Overlay) -> Reading:
         reason, confidence = HIDDEN, min(confidence, 0.5)
     elif not reason and confidence < LEAST_CONFIDENCE:
         reason = UNCLEAR
-    elif not reason and runs_along(overlay, patch, paragraph.window, patch.box):
+    elif not reason and runs_along(overlay, patch, paragraph.window, patch.window.box):
         reason, confidence = STREAKED, min(confidence, 0.9)
     elif not reason and has_stray_ink(overlay.added, paragraph.box, marked, [place.surroundings for place in places]):
         reason, confidence = STRAY, min(confidence, 0.7)
     return Reading(tuple(name for name, (line, _) in seen.items() if line is Line.UNDER), confidence, reason)
 
 
-def _look_at(patch: Patch, inked: Image, place: WordPlace) -> tuple[Line, float]:
-    if np.count_nonzero(inked[patch.slices(place.surroundings)]) < LEAST_INK_MM2 * PX_PER_MM**2:
+def _look_at(patch: Patch, inked: Image, word: Word) -> tuple[Line, float]:
+    if cv2.countNonZero(inked[word.around]) < LEAST_INK_MM2 * PX_PER_MM**2:
         return Line.NONE, SURE_BARE
-    chances = models.load("underline").chances(place.view(patch))[0]
-    if place.box.width < place.capital:
-        chances[list(Line).index(Line.UNDER)] *= ONE_LETTER_ODDS
-    return list(Line)[chances.argmax()], float(chances.max() / chances.sum())
+    chances = dict(zip(LINES, models.load("underline").chances(word.lens.view(patch))[0].tolist(), strict=True))
+    if word.place.box.width < word.place.capital:
+        chances[Line.UNDER] *= ONE_LETTER_ODDS
+    line = max(chances, key=chances.__getitem__)
+    return line, chances[line] / sum(chances.values())

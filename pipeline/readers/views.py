@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
 from pipeline.exam import Box
-from pipeline.vision.patch import PX_PER_MM, Image, Patch, Window
+from pipeline.vision.patch import PX_PER_MM, Lens, Window
 
 OPTION_VIEW = (32, 32)
 # An option is seen with its surroundings, where rings, the arms of a cross and neighbours' tails lie.
@@ -41,8 +42,8 @@ def scaled(box: Box, factor: float) -> Box:
     return Box(box.x + (box.width - width) / 2, box.y + (box.height - height) / 2, width, height)
 
 
-def option_view(patch: Patch, option: Box) -> Image:
-    return patch.view(scaled(option, OPTION_SPAN), OPTION_VIEW)
+def option_lens(window: Window, option: Box) -> Lens:
+    return Lens(window, scaled(option, OPTION_SPAN), OPTION_VIEW)
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,14 @@ class WordPlace:
     baseline: float
     capital: float  # the height of a capital letter
 
-    @property
+    @cached_property
     def surroundings(self) -> Box:
         margin = max(self.box.width / 6, 0.45 * self.capital)
         top, height = self.baseline - ABOVE_WORD * self.capital, (ABOVE_WORD + BELOW_WORD) * self.capital
         return Box(self.box.x - margin, top, self.box.width + 2 * margin, height)
 
-    def view(self, patch: Patch) -> Image:
-        return patch.view(self.surroundings, WORD_VIEW)
+    def lens(self, window: Window) -> Lens:
+        return Lens(window, self.surroundings, WORD_VIEW)
 
 
 def place_words(window: Window, boxes: Sequence[Box]) -> list[WordPlace]:

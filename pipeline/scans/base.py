@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeGuard
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from PIL import Image, ImageFile
 
 from pipeline.errors import GradeboxError, LimitError, ScanError
 from pipeline.limits import MAX_PIXELS
+from pipeline.raster import Raster
 
 Grey = NDArray[np.uint8]
 
@@ -48,6 +49,9 @@ class Scan(ABC):
     @abstractmethod
     def _encoded(self, frame: int) -> Iterator[bytes]: ...
 
+    def _raster(self, frame: int) -> Raster:
+        return Raster(self._decode(frame))
+
     def _copy(self, frame: int, turn: int) -> bytes | None:
         return None
 
@@ -73,6 +77,11 @@ class Scan(ABC):
         """8-bit grey with white at 255, upright, with square pixels. The array may be read-only."""
         with decoding():
             return self._decode(frame)
+
+    def raster(self, frame: int) -> Raster:
+        """The same page, for reading. It may go on decoding, so the scan must stay open."""
+        with decoding():
+            return self._raster(frame)
 
     def close(self) -> None:
         self.resources.close()
@@ -146,8 +155,12 @@ def upright_dpi(across: float, down: float, orientation: int) -> tuple[float, fl
     return (down, across) if orientation >= 5 else (across, down)
 
 
+def is_oblong(dpi: tuple[float, float] | None) -> TypeGuard[tuple[float, float]]:
+    return dpi is not None and 1 + SQUARE_TOLERANCE < max(dpi) / min(dpi) < MOST_OBLONG
+
+
 def squared(page: Grey, dpi: tuple[float, float] | None) -> Grey:
-    if dpi is None or not 1 + SQUARE_TOLERANCE < max(dpi) / min(dpi) < MOST_OBLONG:
+    if not is_oblong(dpi):
         return page
     size = round(page.shape[1] * max(dpi) / dpi[0]), round(page.shape[0] * max(dpi) / dpi[1])
     check_pixels(*size)

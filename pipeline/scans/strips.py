@@ -1,8 +1,9 @@
 """A page's compressed data, and a one-page TIFF made of it without decoding."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
+from typing import Any
 
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
@@ -19,13 +20,12 @@ COMMON_CODINGS = (
     COMPRESSION.PACKBITS,
 )
 GREYS = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK)
+READ_BYTES = 1 << 20
 
 
 def strips(page: TiffPage) -> Iterator[bytes]:
-    file = page.parent.filehandle
-    for offset, count in zip(page.dataoffsets, page.databytecounts, strict=True):
-        file.seek(offset)
-        yield file.read(count)
+    read: Callable[..., Iterator[Any]] = page.parent.filehandle.read_segments
+    return (data or b"" for data, _ in read(page.dataoffsets, page.databytecounts, sort=False, buffersize=READ_BYTES))
 
 
 def orientation(page: TiffPage) -> int:

@@ -19,7 +19,19 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 
 from pipeline.errors import ScanError
 from pipeline.limits import MAX_PAGES
-from pipeline.scans.base import Encoding, Grey, Scan, check_pixels, load_in_place, squared, to_grey, upright_dpi
+from pipeline.raster import Raster
+from pipeline.scans.base import (
+    Encoding,
+    Grey,
+    Scan,
+    check_pixels,
+    is_oblong,
+    load_in_place,
+    squared,
+    to_grey,
+    upright_dpi,
+)
+from pipeline.scans.jpeg_strips import JpegRaster, decode_jpeg
 from pipeline.scans.strips import copy_of, is_plain, one_page, orientation, strips, tags_of
 
 # tifffile gives a white page, and no error, for some files in these codings.
@@ -92,7 +104,15 @@ class TiffScan(Scan):
         return copy_of(page, _dpi(page)) if is_plain(page) and not turn else None
 
     def _decode(self, frame: int) -> Grey:
+        return self._decode_page(frame, self._directory(frame))
+
+    def _raster(self, frame: int) -> Raster:
         page = self._directory(frame)
+        if JpegRaster.suits(page) and not is_oblong(_dpi(page)):
+            return JpegRaster(page, partial(self.page, frame))
+        return Raster(self._decode_page(frame, page))
+
+    def _decode_page(self, frame: int, page: TiffPage) -> Grey:
         return squared(self._decode_upright(frame, page), _dpi(page))
 
     def _decode_upright(self, frame: int, page: TiffPage) -> Grey:
@@ -101,7 +121,7 @@ class TiffScan(Scan):
             if page.compression == COMPRESSION.CCITTFAX4 and is_plain(page):
                 return _decode_group_4(page)
             if page.compression == COMPRESSION.JPEG and is_plain(page):
-                return _decode_jpeg(page)
+                return decode_jpeg(page, list(strips(page)), page.imagelength)
             if _is_rgb_in_strips(page):
                 return _decode_colour(page)
         try:
@@ -145,18 +165,6 @@ def _decode_group_4(page: TiffPage) -> Grey:
     bits: Grey = imagecodecs.tiff_decode(copy_of(page)).view(np.uint8)
     # Either way, white wraps round to 255.
     return np.subtract(bits, 1, out=bits) if page.photometric == PHOTOMETRIC.MINISWHITE else np.negative(bits, out=bits)
-
-
-def _decode_jpeg(page: TiffPage) -> Grey:
-    """Only the brightness, and straight into the page."""
-    pixels, coded = np.empty(page.shape[:2], np.uint8), "YCBCR" if page.samplesperpixel == 3 else "GRAY"
-    decode = partial(imagecodecs.jpeg8_decode, tables=page.jpegtables, colorspace=coded, outcolorspace="GRAY")
-    *bands, last_band = np.split(pixels, range(page.rowsperstrip, len(pixels), page.rowsperstrip))
-    *data, last_strip = strips(page)
-    for band, strip in zip(bands, data, strict=True):
-        decode(strip, out=band)
-    last_band[:] = decode(last_strip)[: len(last_band)]  # some scanners code it at full height
-    return np.invert(pixels, out=pixels) if page.photometric == PHOTOMETRIC.MINISWHITE else pixels
 
 
 def _is_rgb_in_strips(page: TiffPage) -> bool:

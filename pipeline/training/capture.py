@@ -10,7 +10,7 @@ from numpy.random import Generator
 from pipeline.exam import Box
 from pipeline.simulator.pen import PAPER_PX_PER_MM, tooth
 from pipeline.simulator.scanner import add_streak, sense, threshold
-from pipeline.vision.patch import PX_PER_MM, Image, Patch, resample
+from pipeline.vision.patch import PX_PER_MM, Image, Patch, Window, resample
 
 
 def paper(width: float, height: float) -> Image:
@@ -41,7 +41,7 @@ def capture(
     if rng.random() < 0.3:  # the blank is itself a scan, perhaps a poor one
         reference = cv2.GaussianBlur(reference, (0, 0), rng.uniform(0.4, 1))
         reference = cv2.convertScaleAbs(reference, alpha=rng.uniform(0.75, 1.5))
-    return Patch(Box(0, 0, width / PX_PER_MM, height / PX_PER_MM), reference, scanned)
+    return Patch(Window(Box(0, 0, width / PX_PER_MM, height / PX_PER_MM), reference), scanned)
 
 
 def _turned(image: Image, degrees: float) -> Image:

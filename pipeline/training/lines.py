@@ -18,7 +18,7 @@ from pipeline.simulator.pen import Pen, loop, polyline, turned
 from pipeline.simulator.writing import FINE_STEP, Hand, cancel, link, sign
 from pipeline.training.capture import capture, paper, px
 from pipeline.training.handwriting import Collection, Specimen
-from pipeline.vision.patch import Image, Points, added_ink
+from pipeline.vision.patch import Image, Points, print_at_worst
 
 # Characters that nobody would take for a digit.
 NOT_DIGITS = "AEFHKMNRVWXPU+=?%xx"
@@ -207,9 +207,7 @@ def _shows(writing: Writing, points: Points, awkward: bool) -> bool:
     box = Box(left, top, right - left, bottom - top)
     seen = writing.extent.grown((0.2 if box.height > 2 else END_ROOM) * writing.extent.height)
     area = writing.patch.slices(box.grown(0.4))
-    clear = added_ink(
-        writing.patch.ink[area], writing.patch.print[area], np.ones((2, 2) if awkward else (4, 4), np.uint8)
-    )
+    clear = cv2.subtract(writing.patch.ink[area], print_at_worst(writing.patch.window.print[area], 2 if awkward else 4))
     in_view = seen.holds((left, top)) and seen.holds((right, bottom)) if box.height > 2 else seen.holds(box.centre)
     return bool(
         in_view

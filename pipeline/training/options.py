@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pipeline.exam import Box
-from pipeline.readers.views import Mark, option_view, scaled
+from pipeline.readers.views import Mark, option_lens, scaled
 from pipeline.simulator import marks
 from pipeline.simulator.pen import PAPER_PX_PER_MM, Pen, curve, loop, tooth
 from pipeline.training.capture import capture, paper, px
@@ -58,7 +58,7 @@ def options(rng: Generator) -> list[tuple[Image, str]]:
         Mark.NONE if mark is Mark.ERASED and not _smudged(patch, box) else mark
         for box, mark in zip(grid.boxes, made, strict=True)
     ]
-    return [(option_view(patch, box), mark.value) for box, mark in zip(zoned, shown, strict=True)]
+    return [(option_lens(patch.window, box).view(patch), mark.value) for box, mark in zip(zoned, shown, strict=True)]
 
 
 def _jitter(printed: Image, rng: Generator) -> None:
@@ -70,7 +70,7 @@ def _jitter(printed: Image, rng: Generator) -> None:
 
 def _smudged(patch: Patch, box: Box) -> bool:
     area = patch.slices(scaled(box, 0.7))
-    return bool(np.percentile(patch.ink[area], 25) > patch.print[area].min() + 9)
+    return bool(np.percentile(patch.ink[area], 25) > patch.window.print[area].min() + 9)
 
 
 def _mark(grid: Grid, ink: Image, box: Box, mark: Mark, pen: Pen, rng: Generator) -> None:

@@ -36,9 +36,9 @@ def words(rng: Generator) -> list[tuple[Image, str]]:
     patch = capture(blank, ink, rng, darkness=pen.scanned_darkness)
     places = [
         replace(place, baseline=place.baseline + rng.normal(0, 0.06), capital=place.capital * rng.normal(1, 0.06))
-        for place in place_words(patch, boxes)
+        for place in place_words(patch.window, boxes)
     ]
-    return [(place.view(patch), kind.value) for place, kind in zip(places, made, strict=True)]
+    return [(place.lens(patch.window).view(patch), kind.value) for place, kind in zip(places, made, strict=True)]
 
 
 def _set_line(blank: Image, baseline: float, font: int, size: float, script: str, rng: Generator) -> list[Box]:

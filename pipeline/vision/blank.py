@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 
 from pipeline.exam import Box
+from pipeline.raster import Raster, halved
 from pipeline.vision.grid import Grid
 from pipeline.vision.landmarks import COARSE, FEWEST_LANDMARKS, FINE, Landmarks
-from pipeline.vision.patch import PRINT_AT_WORST, PX_PER_MM, Image, Points, Window
-from pipeline.vision.sheet import halved, ink_of
+from pipeline.vision.patch import PRINT_SLACK_PX, PX_PER_MM, Image, Points, Window, print_at_worst
+from pipeline.vision.sheet import Sheet, ink_of
 
 # On the whole page, print is widened by two thirds of a millimetre: far from any landmark, alignment is no better.
-PAGE_SLACK = np.ones((5, 5), np.uint8)
+PAGE_SLACK_PX = 5
 THUMBNAIL_PX_PER_MM = COARSE.px_per_mm / 4
 # A thumbnail lacks this many pixels at each edge, so that it can slide over a scan's.
 THUMBNAIL_PLAY = 3
@@ -32,7 +33,8 @@ class Blank:
         self.size, self.layout = size, layout
         pixels = round(size[0] * PX_PER_MM), round(size[1] * PX_PER_MM)
         method = cv2.INTER_AREA if grey.shape[1] > pixels[0] else cv2.INTER_CUBIC
-        self.print, fine, small = ink_of(cv2.resize(grey, pixels, interpolation=method), PX_PER_MM)
+        darkness = cv2.bitwise_not(cv2.resize(grey, pixels, interpolation=method))
+        self.print, fine, small = ink_of(darkness, PX_PER_MM)
         self.thumbnail = _thumbnail(small)
         self.fine = Landmarks(fine, FINE, layout.varying, layout.cells)
         self.coarse = Landmarks(small, COARSE, layout.varying, layout.cells)
@@ -42,14 +44,17 @@ class Blank:
     def can_be_aligned(self) -> bool:
         return min(len(self.coarse), len(self.fine)) >= FEWEST_LANDMARKS
 
-    def window(self, box: Box) -> Window:
-        return Window.cut(self.print, box)
+    def window(self, box: Box, slack: int = PRINT_SLACK_PX) -> Window:
+        return Window.cut(self.print, box, slack)
+
+    def as_scanned(self) -> Sheet:
+        return Sheet(Raster(cv2.bitwise_not(self.print)), max(self.size))
 
     @cached_property
     def near_print(self) -> Image:
         """At the fine scale: the most ink that the print can account for."""
         unthinned = halved(cv2.dilate(self.print, np.ones((2, 2), np.uint8)))
-        return cv2.LUT(cv2.dilate(unthinned, PAGE_SLACK), PRINT_AT_WORST)
+        return print_at_worst(unthinned, PAGE_SLACK_PX)
 
     @cached_property
     def far_from_print(self) -> Image:

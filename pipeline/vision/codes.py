@@ -27,11 +27,17 @@ class Code:
     corners: Points  # clockwise from the code's own top left
 
 
-def zxing(grey: Image, symbology: str = "qr") -> list[Code]:
+def zxing(grey: Image, symbology: str = "qr", *, turned: bool = True) -> list[Code]:
+    """`turned` looks for bars down the columns too."""
     formats = zxingcpp.BarcodeFormats(SYMBOLOGIES[symbology][0])
     # At a third of its size, one dense barcode in 500 passes its check as another text.
     found = zxingcpp.read_barcodes(
-        grey, formats, try_downscale=symbology == "qr", try_invert=False, text_mode=zxingcpp.TextMode.Plain
+        grey,
+        formats,
+        try_rotate=turned,
+        try_downscale=symbology == "qr",
+        try_invert=False,
+        text_mode=zxingcpp.TextMode.Plain,
     )
     return [Code(code.text, _corners(code.position)) for code in found]
 

@@ -42,25 +42,44 @@ class Grid:
         corner = (pixels.min(axis=0, initial=len(page) + page.shape[1]) - CONTEXT_PX).clip(0)
         self._area = tuple(map(slice, corner, pixels.max(axis=0, initial=0) + CONTEXT_PX))
         flattening = page[self._area].shape[1], 1
-        self._ends = [((end.own - corner) @ flattening, (end.beyond - corner) @ flattening) for end in ends]
+        self._own, self._beyond = (
+            _Pixels([(part - corner) @ flattening for part in parts])
+            for parts in ([end.own for end in ends], [end.beyond for end in ends])
+        )
 
     def __bool__(self) -> bool:
-        return bool(self._ends)
+        return bool(len(self._own.sizes))
 
     def has_slipped(self, page: Image, added: Image) -> bool:
         """`page` is the aligned scan at the fine scale, and `added` the ink that the blank does not explain."""
         page, added = page[self._area], added[self._area]
-        anything, lines = (cv2.dilate(ink, NEXT_PIXEL) for ink in (page, cv2.min(added, thin_lines(page, FINE))))
-        for own, beyond in ((anything.take(own), lines.take(beyond)) for own, beyond in self._ends):
-            if np.count_nonzero(own > FAINTEST_PRINT) < MISSING * len(own):
-                return True
-            most = PRESENT * max(len(beyond), FEWEST_PIXELS)
-            # A row too many is as dark as the real one, which show-through is not.
-            if np.count_nonzero(beyond > FAINTEST_PRINT) > most:
-                dark = max(FAINTEST_PRINT, 0.5 * int(np.sort(own)[len(own) // 4]))
-                if np.count_nonzero(beyond > dark) > most:
-                    return True
-        return False
+        own = self._own.ink_round(page)
+        if (self._own.counts(own > FAINTEST_PRINT) < MISSING * self._own.sizes).any():
+            return True
+        most = PRESENT * np.maximum(self._beyond.sizes, FEWEST_PIXELS)
+        if not (self._beyond.counts(self._beyond.ink_round(added) > FAINTEST_PRINT) > most).any():
+            return False
+        beyond = self._beyond.ink_round(cv2.min(added, thin_lines(page, FINE)))
+        # A row too many is as dark as the real one, which show-through is not.
+        dark = [max(FAINTEST_PRINT, 0.5 * int(np.sort(ink)[len(ink) // 4])) for ink in self._own.parted(own)]
+        return bool((self._beyond.counts(beyond > np.repeat(dark, self._beyond.sizes)) > most).any())
+
+
+class _Pixels:
+    """Those of all the ends in one row, so that they are looked at in one go."""
+
+    def __init__(self, ends: Sequence[Points]) -> None:
+        self._all, self.sizes = np.concatenate([np.empty(0, int), *ends]), np.array([len(end) for end in ends], int)
+        self._bounds = np.cumulative_sum(self.sizes, include_initial=True)
+
+    def ink_round(self, page: Image) -> Image:
+        return cv2.dilate(page, NEXT_PIXEL).take(self._all)
+
+    def counts(self, chosen: Image) -> Points:
+        return np.diff(np.flatnonzero(chosen).searchsorted(self._bounds))
+
+    def parted(self, values: Image) -> list[Image]:
+        return np.split(values, self._bounds[1:-1])
 
 
 def _pitches(cells: Sequence[Box]) -> Iterator[tuple[int, float]]:

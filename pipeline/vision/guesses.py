@@ -6,10 +6,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from pipeline.raster import halved
 from pipeline.vision.blank import Blank
 from pipeline.vision.landmarks import FINE
 from pipeline.vision.patch import Image, Points
-from pipeline.vision.sheet import Sheet, halved
+from pipeline.vision.sheet import Sheet
 
 FEATURES = 3000
 # A feature counts only if its best match is clearly better than the next, which rules out a grid's repeats.

@@ -103,7 +103,7 @@ class Search:
     def scores(self, count: int) -> list[Points]:
         """For each of the first landmarks, how well it matches at each shift."""
         scale = self.landmarks.scale
-        self._scores += [_scores(mark, self._areas, scale) for mark in self.landmarks.marks[len(self._scores) : count]]
+        self._scores += _scores(self.landmarks.marks[len(self._scores) : count], self._areas, scale)
         return self._scores[:count]
 
     def matches(self, count: int) -> tuple[Points, Points, Points]:
@@ -119,17 +119,19 @@ class Search:
         return places, places + (table[:, :2] - scale.reach) / scale.px_per_mm, table[:, 2]
 
 
-def _scores(mark: Landmark, areas: Areas, scale: Scale) -> Points:
-    side = SIDE_PX + 2 * scale.reach
-    area = areas(mark.left - scale.reach, mark.top - scale.reach, side, side, scale.px_per_mm)
-    return cv2.matchTemplate(
-        thin_lines(area, scale) if mark.among_options else area, mark.picture, cv2.TM_CCOEFF_NORMED
-    )
+def _scores(marks: Sequence[Landmark], areas: Areas, scale: Scale) -> list[Points]:
+    """Step by step rather than mark by mark, which keeps each step's code in the processor's cache."""
+    reach, side = scale.reach, SIDE_PX + 2 * scale.reach
+    seen = [areas(mark.left - reach, mark.top - reach, side, side, scale.px_per_mm) for mark in marks]
+    seen = [thin_lines(area, scale) if mark.among_options else area for mark, area in zip(marks, seen, strict=True)]
+    return [cv2.matchTemplate(area, mark.picture, cv2.TM_CCOEFF_NORMED) for mark, area in zip(marks, seen, strict=True)]
 
 
 def _rivalry(mark: Landmark, page: Image, scale: Scale) -> float:
     """How well it matches anywhere but in its own place."""
-    scores = _scores(mark, lambda x, y, width, height, _: resample(page, x, y, width, height, (width, height)), scale)
+    (scores,) = _scores(
+        [mark], lambda x, y, width, height, _: resample(page, x, y, width, height, (width, height)), scale
+    )
     own = slice(scale.reach - 2, scale.reach + 3)
     scores[own, own] = 0
     return float(scores.max())

@@ -49,7 +49,7 @@ def closer_to(overlay: Overlay, rival: Blank) -> bool | None:
 @lru_cache(maxsize=1024)
 def _differences(blank: Blank, rival: Blank) -> tuple[tuple[Image, ...], Image, Image] | None:
     """The pixels round which two blanks differ, and the ink of each there. None if they do not even fit."""
-    fit = align(Sheet(cv2.bitwise_not(rival.print), max(rival.size)), blank, np.diag([PX_PER_MM, PX_PER_MM, 1.0]))
+    fit = align(rival.as_scanned(), blank, np.diag([PX_PER_MM, PX_PER_MM, 1.0]))
     if fit is None:
         return None
     ours, theirs = _softened(blank.print), _softened(fit.overlay.full)

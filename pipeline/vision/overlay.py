@@ -1,6 +1,6 @@
 """A scan seen in the coordinates of its blank."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -11,7 +11,7 @@ from pipeline.records import Placement
 from pipeline.vision.blank import Blank
 from pipeline.vision.landmarks import FINE
 from pipeline.vision.patch import NEXT_PIXEL, PX_PER_MM, Image, Patch, Points, Window, resample
-from pipeline.vision.placement import Mesh, homography_of, placement_of, project, warp
+from pipeline.vision.placement import Mesh, between_pixels, homography_of, placement_of, project, warp
 from pipeline.vision.sheet import Sheet
 from pipeline.vision.typeset import missing_text
 
@@ -21,6 +21,8 @@ class Overlay:
     sheet: Sheet
     blank: Blank
     placement: Placement
+    # By pixels to the millimetre: the ink that areas are cut from, its scale, and the way there.
+    _sources: dict[float, tuple[Image, float, Points]] = field(default_factory=dict, init=False)
 
     @cached_property
     def homography(self) -> Points:
@@ -61,11 +63,14 @@ class Overlay:
 
     def area(self, left: int, top: int, width: int, height: int, px_per_mm: float) -> Image:
         """The ink in a rectangle of the page, which is given in pixels of that size."""
-        ink, scale = self.sheet.ink(self.px_per_mm / px_per_mm)
-        if self.placement.bends:
-            pixels = self.mesh.pixels(left, top, (height, width), px_per_mm, scale)
-            return cv2.remap(ink, pixels, None, cv2.INTER_LINEAR)
-        return warp(ink, self.homography, (left / px_per_mm, top / px_per_mm), px_per_mm, (width, height), scale)
+        if px_per_mm not in self._sources:
+            ink, scale = self.sheet.ink(self.px_per_mm / px_per_mm)
+            self._sources[px_per_mm] = ink, scale, between_pixels(self.homography, px_per_mm, scale)
+        ink, scale, to_ink = self._sources[px_per_mm]
+        if shift := self.mesh.even_shift(left, top, (height, width), px_per_mm):
+            return warp(ink, to_ink, left + shift[0], top + shift[1], (width, height))
+        across, down = self.mesh.pixels(left, top, (height, width), px_per_mm, scale)
+        return cv2.remap(ink, across, down, cv2.INTER_LINEAR)
 
     def patch(self, window: Window) -> Patch:
         """A streak, and text that the blank lacks, count as print, since they are not the candidate's."""
@@ -77,12 +82,15 @@ class Overlay:
         if self._missing_text is not None:
             x, y, width, height = (mm * FINE.px_per_mm for mm in window.box)
             printed = cv2.max(printed, seen * resample(self._missing_text, x, y, width, height, size))
-        return Patch(window.box, printed, seen)
+        return Patch(window if printed is window.print else replace(window, print=printed), seen)
 
     def grey(self, box: Box, px_per_mm: float) -> Image:
         """A box as it was scanned, upright, for a decoder of codes."""
         size = round(box.width * px_per_mm), round(box.height * px_per_mm)
-        return warp(self.sheet.grey, self.homography, box[:2], px_per_mm, size, border=255)
+        rows = self._corners(box)[:, 1].clip(0, self.sheet.size[1] - 1)
+        top, bottom = max(0, int(rows.min()) - 1), int(rows.max()) + 2
+        to_band = between_pixels(np.array([[1, 0, 0], [0, 1, -top], [0, 0, 1]]) @ self.homography, px_per_mm)
+        return warp(self.sheet.raster.band(top, bottom), to_band, box.x * px_per_mm, box.y * px_per_mm, size, 255)
 
     @cached_property
     def added(self) -> Image:
@@ -96,9 +104,11 @@ class Overlay:
 
     def shows(self, box: Box) -> bool:
         """Whether the box lies within the scan."""
+        return all(map(Box(0, 0, *self.sheet.size).grown(self.px_per_mm).holds, self._corners(box).tolist()))
+
+    def _corners(self, box: Box) -> Points:
         left, top, right, bottom = box.x, box.y, box.x + box.width, box.y + box.height
-        corners = project(self.homography, np.array([(left, top), (right, top), (left, bottom), (right, bottom)]))
-        return all(map(Box(0, 0, *self.sheet.size).grown(self.px_per_mm).holds, corners.tolist()))
+        return project(self.homography, np.array([(left, top), (right, top), (left, bottom), (right, bottom)]))
 
     @cached_property
     def _unprinted(self) -> Image:
@@ -125,8 +135,8 @@ class Overlay:
         pixels = self.mesh.pixels(left, top, shape, px_per_mm, self.sheet.finest_scale)
         # Repeated by hand as far as interpolation needs, since remapping is slow outside a picture.
         axis = int(streak.shape[1] == 1)
-        pixels[..., 1 - axis] = 0.5
-        return cv2.remap(streak.repeat(3, axis), pixels, None, cv2.INTER_LINEAR)
+        pixels[1 - axis].fill(0.5)
+        return cv2.remap(streak.repeat(3, axis), pixels[0], pixels[1], cv2.INTER_LINEAR)
 
 
 def _without(ink: Image, mask: Image) -> Image:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import cv2
@@ -19,7 +19,8 @@ Points = NDArray[Any]  # float, n by (x, y)
 # Fields are read at about 150 dpi: a 3 mm bubble keeps its letter, and a 300 dpi scan needs one halving.
 PX_PER_MM = 6
 # Print is widened by a third of a millimetre before it is subtracted, for toner spread and what alignment leaves.
-PRINT_SLACK = np.ones((5, 5), np.uint8)
+PRINT_SLACK_PX = 5
+PRINT_SLACK = np.ones((PRINT_SLACK_PX, PRINT_SLACK_PX), np.uint8)
 NEXT_PIXEL = np.ones((3, 3), np.uint8)
 # A grey line on the blank may print or scan as black, whereas light shading stays light.
 PRINT_AT_WORST = np.interp(np.arange(256), (0, 50, 100), (0, 60, 255)).astype(np.uint8)
@@ -31,6 +32,7 @@ def whole_pixels(box: Box) -> Box:
     )
 
 
+@lru_cache(maxsize=4096)
 def slices(box: Box, px_per_mm: float, origin_x: float = 0, origin_y: float = 0) -> tuple[slice, slice]:
     """The rows and columns of a box, in a picture that starts at the origin."""
     x, y = (box.x - origin_x) * px_per_mm, (box.y - origin_y) * px_per_mm
@@ -38,46 +40,63 @@ def slices(box: Box, px_per_mm: float, origin_x: float = 0, origin_y: float = 0)
     return rows, slice(max(0, round(x)), max(0, round(x + box.width * px_per_mm)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Window:
     """A box of the blank and what is printed in it."""
 
     box: Box
     print: Image
+    slack: int = PRINT_SLACK_PX
 
     @classmethod
-    def cut(cls, page: Image, box: Box) -> "Window":
+    def cut(cls, page: Image, box: Box, slack: int = PRINT_SLACK_PX) -> "Window":
         box = whole_pixels(box)
         x, y, width, height = (round(mm * PX_PER_MM) for mm in box)
-        return cls(box, resample(page, x, y, width, height, (width, height)))
+        return cls(box, resample(page, x, y, width, height, (width, height)), slack)
 
-    def pixels(self, box: Box) -> tuple[float, float, float, float]:
-        """The left, top, width and height of a box of the page, in this window's pixels."""
-        x, y = box.x - self.box.x, box.y - self.box.y
-        return x * PX_PER_MM, y * PX_PER_MM, box.width * PX_PER_MM, box.height * PX_PER_MM
+    @cached_property
+    def near_print(self) -> Image:
+        return print_at_worst(self.print, self.slack)
 
     def slices(self, box: Box) -> tuple[slice, slice]:
         return slices(box, PX_PER_MM, self.box.x, self.box.y)
 
 
-@dataclass(frozen=True)
-class Patch(Window):
-    """A window, and the ink that a scan shows in it."""
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """The ink that a scan shows in a window."""
 
+    window: Window
     ink: Image
 
     @cached_property
     def added(self) -> Image:
-        return added_ink(self.ink, self.print)
+        return cv2.subtract(self.ink, self.window.near_print)
 
-    def view(self, box: Box, size: tuple[int, int]) -> Image:
-        """What the models see: scan and blank in a box, as two channels of the given width and height."""
-        pixels = self.pixels(box)
-        return cv2.merge([resample(image, *pixels, size) for image in (self.ink, self.print)])
+    def slices(self, box: Box) -> tuple[slice, slice]:
+        return self.window.slices(box)
 
 
-def added_ink(ink: Image, printed: Image, slack: Image = PRINT_SLACK) -> Image:
-    return cv2.subtract(ink, cv2.LUT(cv2.dilate(printed, slack), PRINT_AT_WORST))
+class Lens:
+    """Makes what the models see: scan and blank in a box, as two channels of the given width and height."""
+
+    def __init__(self, window: Window, box: Box, size: tuple[int, int]) -> None:
+        in_window = box.x - window.box.x, box.y - window.box.y, box.width, box.height
+        self._window, self._size, self._pixels = window, size, [mm * PX_PER_MM for mm in in_window]
+        self._print = self._cut(window.print)
+
+    def view(self, patch: Patch) -> Image:
+        printed = self._print if patch.window is self._window else self._cut(patch.window.print)
+        return cv2.merge([self._cut(patch.ink), printed])
+
+    def _cut(self, image: Image) -> Image:
+        x, y, width, height = self._pixels
+        return resample(image, x, y, width, height, self._size)
+
+
+def print_at_worst(printed: Image, slack: int = PRINT_SLACK_PX) -> Image:
+    """The most ink that the print can account for."""
+    return cv2.LUT(cv2.dilate(printed, np.ones((slack, slack), np.uint8)), PRINT_AT_WORST)
 
 
 def blob_boxes(mask: Image) -> Iterator[Rect]:

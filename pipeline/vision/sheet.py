@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from pipeline.raster import Raster, halved
 from pipeline.vision.patch import PX_PER_MM, Image
 from pipeline.vision.streaks import find_streaks
 
@@ -22,18 +23,19 @@ MARGIN_MM = 7
 
 
 class Sheet:
-    def __init__(self, grey: Image, longest_mm: float) -> None:
+    def __init__(self, raster: Raster, longest_mm: float) -> None:
         """`longest_mm` is the side of the largest page that this may be, since dpi tags cannot be trusted."""
-        self.grey = grey
-        self._first_level, shrunk = 0, grey
-        while max(shrunk.shape) > FINEST_PX_PER_MM * longest_mm:
-            self._first_level, shrunk = self._first_level + 1, halved(shrunk)
-        self.px_per_mm = max(shrunk.shape) / longest_mm  # at the finest scale
-        self._levels = ink_of(shrunk, self.px_per_mm)
+        self.raster, longest = raster, FINEST_PX_PER_MM * longest_mm
+        self._first_level = int(max(raster.shape) > longest)
+        darkness = raster.darkness_at_half_size() if self._first_level else cv2.bitwise_not(raster.whole)
+        while max(darkness.shape) > longest:
+            self._first_level, darkness = self._first_level + 1, halved(darkness)
+        self.px_per_mm = max(darkness.shape) / longest_mm  # at the finest scale
+        self._levels = ink_of(darkness, self.px_per_mm)
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.grey.shape[1], self.grey.shape[0]
+        return self.raster.shape[1], self.raster.shape[0]
 
     @property
     def finest_scale(self) -> float:
@@ -52,23 +54,29 @@ class Sheet:
         return find_streaks(self._levels[0], self.px_per_mm, MARGIN_MM)
 
 
-def halved(image: Image) -> Image:
-    height, width = (max(1, side // 2) for side in image.shape)
-    return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-
-
-def ink_of(grey: Image, px_per_mm: float) -> list[Image]:
+def ink_of(darkness: Image, px_per_mm: float) -> list[Image]:
     """How much darker each pixel is than the paper round it: at full size, at half and at a quarter."""
-    darkness = _with_halves(cv2.bitwise_not(grey))
-    reach = np.ones((round(WIDEST_MARK_MM * px_per_mm / 4) | 1,) * 2, np.uint8)
-    paper = cv2.morphologyEx(cv2.bitwise_not(darkness[-1]), cv2.MORPH_CLOSE, reach)
+    levels = _with_halves(darkness)
+    paper = _paper_of(levels[-1], px_per_mm / 4)
+    return levels if paper is None else _with_halves(_levelled(darkness, paper))
+
+
+def _paper_of(darkness: Image, px_per_mm: float) -> Image | None:
+    """How bright the paper is at each pixel. None if it is white throughout."""
+    reach = np.ones((round(WIDEST_MARK_MM * px_per_mm) | 1,) * 2, np.uint8)
+    paper = cv2.morphologyEx(cv2.bitwise_not(darkness), cv2.MORPH_CLOSE, reach)
     probes = np.sort(paper[::8, ::8], axis=None, kind="stable")
     usual = probes[len(probes) * 3 // 4]
     lit = probes[probes >= DEEPEST_SHADOW * usual]
     if lit[len(lit) // 25] >= WHITE:
-        return darkness
-    paper = cv2.blur(np.maximum(paper, max(1, round(DEEPEST_SHADOW * usual))), (3, 3))
-    return _with_halves(cv2.bitwise_not(cv2.divide(grey, cv2.resize(paper, grey.shape[::-1]), scale=255)))
+        return None
+    return cv2.blur(np.maximum(paper, max(1, round(DEEPEST_SHADOW * usual))), (3, 3))
+
+
+def _levelled(darkness: Image, paper: Image) -> Image:
+    ink = cv2.bitwise_not(darkness)
+    cv2.divide(ink, cv2.resize(paper, ink.shape[::-1]), ink, scale=255)
+    return cv2.bitwise_not(ink, ink)
 
 
 def _with_halves(image: Image) -> list[Image]:

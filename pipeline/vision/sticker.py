@@ -11,7 +11,7 @@ from pipeline.records import Reading
 from pipeline.vision.codes import zbar, zxing
 from pipeline.vision.landmarks import FINE
 from pipeline.vision.overlay import Overlay
-from pipeline.vision.patch import Image, Points
+from pipeline.vision.patch import Image, Points, blob_boxes
 
 # Stickers are stuck by hand, and miss their box by up to this much.
 REACH_MM = 25
@@ -20,8 +20,8 @@ STICKER_PX_PER_MM = 12
 BARS_MM = 10
 # Averaged over the first figure, a code's ink is above the second and covers more than the third.
 DENSE_OVER_MM, DENSE_INK, SMALLEST_CODE_MM2 = 5, 45, 90
-QUIET_ZONE_MM = 8
-# zbar takes as long for each row of pixels, so at first it gets one in so many. That is plenty for sound bars.
+QUIET_ZONE_MM = 9
+# A decoder takes as long for each row of pixels, so at first it gets one in so many. That is plenty for sound bars.
 BAR_ROWS = 4
 CONFIRMED = 0.9999
 # A second sticker would be read about as often as the first, and a misreading this many times less.
@@ -43,10 +43,13 @@ def _labels(overlay: Overlay, reach: Box) -> Iterator[Box]:
     """Each patch of dense added ink is read by itself, or a second sticker might go unseen."""
     rows, columns = FINE.slices(reach)
     dense = cv2.blur(overlay.added[rows, columns], (round(DENSE_OVER_MM * FINE.px_per_mm),) * 2) > DENSE_INK
-    for left, top, width, height, area in cv2.connectedComponentsWithStats(dense.view(np.uint8))[2][1:]:
-        if area > SMALLEST_CODE_MM2 * FINE.px_per_mm**2:
-            pixels = np.array([left + columns.start, top + rows.start, width, height])
-            yield Box(*pixels / FINE.px_per_mm).grown(QUIET_ZONE_MM)
+    for left, top, width, height in blob_boxes(dense.view(np.uint8)):
+        if np.count_nonzero(dense[top : top + height, left : left + width]) > SMALLEST_CODE_MM2 * FINE.px_per_mm**2:
+            size = np.array([width, height]) / FINE.px_per_mm
+            # The quiet zones lie at the code's ends, and its diagonal says roughly which way those point.
+            quiet = QUIET_ZONE_MM * size / np.hypot(*size)
+            corner = np.array([left + columns.start, top + rows.start]) / FINE.px_per_mm
+            yield Box(*corner - quiet, *size + 2 * quiet)
 
 
 def _read(overlay: Overlay, box: Box, symbology: str, printed: Callable[[str], bool]) -> Reading:
@@ -68,8 +71,12 @@ def _read(overlay: Overlay, box: Box, symbology: str, printed: Callable[[str], b
 
 def _tries(grey: Image, symbology: str) -> Iterator[list[str]]:
     for picture in _pictures(grey, symbology):
-        yield [code.text for code in zxing(picture, symbology)]
-        yield zbar(picture[::BAR_ROWS] if picture is grey and symbology != "qr" else picture, symbology)
+        if picture is grey and symbology != "qr":
+            yield [code.text for lines in (grey, grey.T) for code in zxing(lines[::BAR_ROWS], symbology, turned=False)]
+            yield zbar(grey[::BAR_ROWS], symbology)
+        else:
+            yield [code.text for code in zxing(picture, symbology)]
+            yield zbar(picture, symbology)
 
 
 def _pictures(grey: Image, symbology: str) -> Iterator[Image]:

@@ -21,6 +21,7 @@ from pipeline.authoring.packing import zipped
 from pipeline.exhibits.pictures import answer_area
 from pipeline.form import prepare
 from pipeline.page import read_frame
+from pipeline.raster import Raster
 from pipeline.simulator.scanner import scan
 from tests.daemon import room
 from tests.daemon.bench import Bench, outline
@@ -322,7 +323,9 @@ def test_no_page_opens_without_a_sign_in_and_some_only_for_admins(bench):
 )
 def test_an_essay_is_blank_only_if_nothing_is_written(small_pack, essay, grey, bilevel, blank):
     sheet = room.write(small_pack, A, essay=essay, grey=grey).sheets[2]
-    (record,) = read_frame(scan(sheet, np.random.default_rng(1), dpi=200, bilevel=bilevel), [prepare(small_pack)])
+    (record,) = read_frame(
+        Raster(scan(sheet, np.random.default_rng(1), dpi=200, bilevel=bilevel)), [prepare(small_pack)]
+    )
     assert (record.readings["q6"].value, record.readings["q6"].blank) == (None, blank)
 
 

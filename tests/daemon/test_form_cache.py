@@ -32,7 +32,7 @@ def preparations(monkeypatch):
 
 
 def read(form, booklet):
-    return [read_frame(open_scan(io.BytesIO(page)).page(0), [form]) for page in booklet.pages]
+    return [read_frame(open_scan(io.BytesIO(page)).raster(0), [form]) for page in booklet.pages]
 
 
 def retitled(pack, title):

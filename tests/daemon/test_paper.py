@@ -50,7 +50,7 @@ def filed_pages(bench, pack):
     """The number and turn of each page in the one filed TIFF."""
     (path,), forms = bench.filed(), [prepare(pack)]
     with open_scan(path) as file:
-        return [(r.page, r.turn) for frame in range(len(file)) for r in read_frame(file.page(frame), forms)]
+        return [(r.page, r.turn) for frame in range(len(file)) for r in read_frame(file.raster(frame), forms)]
 
 
 def test_rescan_is_a_new_revision_and_completes_the_test(bench, a, b, sheets):

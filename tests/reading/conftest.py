@@ -11,6 +11,7 @@ from pipeline.exam import Box
 from pipeline.form import prepare
 from pipeline.pack import load_pack
 from pipeline.page import read_frame
+from pipeline.raster import Raster
 from pipeline.readers import settle
 from pipeline.scans import open_scan
 from pipeline.simulator import marks
@@ -83,7 +84,7 @@ class Desk:
         return scan(cv2.bitwise_not(self.ink), self.rng, severity=severity, **settings)
 
     def read(self, **settings):
-        (record,) = read_frame(self.scan(**settings), [self.form])
+        (record,) = read_frame(Raster(self.scan(**settings)), [self.form])
         assert record.placement, record.faults
         return settle(record.readings)
 

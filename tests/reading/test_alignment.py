@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from pipeline.page import read_frame
+from pipeline.raster import Raster
 from pipeline.readers.checks import HIDDEN
 from pipeline.vision import guesses
 from pipeline.vision.align import align
@@ -21,7 +22,7 @@ def filled(plain_form, desk):
 
 
 def read_surely(image, form):
-    (record,) = read_frame(image, [form])
+    (record,) = read_frame(Raster(image), [form])
     return {name: reading.value for name, reading in record.readings.items() if name in ANSWERS and not reading.review}
 
 
@@ -57,7 +58,7 @@ def test_a_bad_day_at_the_scanner_is_read(filled, plain_form, seed):
 
 @pytest.mark.parametrize("rows_off", [-4, -3, -2, -1, 1, 2, 3, 4])
 def test_a_guess_that_is_whole_rows_off_never_leaves_the_grid_slipped(filled, plain_form, rows_off):
-    blank, sheet = plain_form.pages[0].blank, Sheet(filled.scan(severity=0), 297)
+    blank, sheet = plain_form.pages[0].blank, Sheet(Raster(filled.scan(severity=0)), 297)
     right = guesses.by_edges(sheet, blank)[0]
     fit = align(sheet, blank, right @ [[1, 0, 0], [0, 1, 7 * rows_off], [0, 0, 1]])
     assert fit or abs(rows_off) > 1
@@ -73,7 +74,7 @@ def test_a_row_swallowed_by_a_jam_does_not_shift_the_answers_below_it(filled, pl
 @pytest.mark.parametrize("behind", [0, 255])
 def test_what_a_torn_piece_hides_goes_to_review(filled, plain_form, behind):
     filled.ink[1350:1520, :950] = behind
-    (record,) = read_frame(filled.scan(), [plain_form])
+    (record,) = read_frame(Raster(filled.scan()), [plain_form])
     assert record.readings["q10"].review
     assert record.readings["q11"].reason == HIDDEN
     assert record.readings["q20"].value == ANSWERS["q20"]

@@ -11,6 +11,7 @@ from pipeline.candidate import identify
 from pipeline.exam import Sticker
 from pipeline.form import code_box
 from pipeline.page import read_as, read_frame
+from pipeline.raster import Raster
 from pipeline.readers.handwriting import UNCLEAR
 from pipeline.readers.streaked import STREAKED
 from pipeline.records import Reading
@@ -28,7 +29,7 @@ def stick(sheet, text, angle=0, shift=(0, 0), symbology=zxingcpp.BarcodeFormat.C
 
 
 def sticker_of(sheet, **settings):
-    return read_frame(sheet.scan(**settings), [sheet.form])[0].sticker
+    return read_frame(Raster(sheet.scan(**settings)), [sheet.form])[0].sticker
 
 
 @pytest.mark.parametrize(("angle", "shift"), [(0, (0, 0)), (22, (0, 0)), (45, (4, 3)), (90, (0, 0)), (180, (-14, 16))])
@@ -142,4 +143,4 @@ def test_a_page_code_with_a_serial_is_not_taken_for_a_qr_sticker(booklet_form):
     cover = form.pages[0]
     cover = replace(cover, sticker=Sticker(page=1, box=code_box(cover.code), symbology="qr"))
     page = fill_in(form.pack, None, seed=1, copy="000731").pages[0]
-    assert read_as(page, cover).sticker.value is None
+    assert read_as(Raster(page), cover).sticker.value is None

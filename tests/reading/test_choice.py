@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline.page import read_frame
+from pipeline.raster import Raster
 from pipeline.readers import choice, habit
 from pipeline.simulator import marks
 from pipeline.simulator.pen import Pen, stroke
@@ -122,6 +123,6 @@ def test_a_letter_in_the_margin_goes_to_review_but_a_marks_tail_does_not(filler)
 def test_a_streak_down_a_column_marks_nothing_and_asks_for_cleaning(filler, plain_form):
     page = filler.scan(severity=0)
     page[:, 434:437] = 0
-    (record,) = read_frame(page, [plain_form])
+    (record,) = read_frame(Raster(page), [plain_form])
     assert {outcome(record.readings[f"q{row}"]) for row in range(1, 15)} == {("", None)}
     assert [fault.code for fault in record.faults] == ["streak"]

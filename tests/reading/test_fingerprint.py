@@ -2,6 +2,7 @@ import pytest
 
 from pipeline.fingerprint import Likeness, compare
 from pipeline.page import read_frame
+from pipeline.raster import Raster
 
 
 def fills(sheet):
@@ -20,7 +21,7 @@ def numbers(sheet):
 
 
 def fingerprint(sheet, **settings):
-    return read_frame(sheet.scan(**settings), [sheet.form])[0].fingerprint
+    return read_frame(Raster(sheet.scan(**settings)), [sheet.form])[0].fingerprint
 
 
 @pytest.mark.parametrize("answer", [fills, crosses, numbers])

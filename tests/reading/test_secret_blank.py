@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.exam import UnderlineField
 from pipeline.page import read_frame
+from pipeline.raster import Raster
 from pipeline.readers import settle
 from pipeline.simulator.paper import fill_in
 from pipeline.simulator.scanner import scan
@@ -23,7 +24,7 @@ def test_a_blank_without_its_text_reads_all_but_the_underlines(booklet_form, mak
     exam = pack.exam.model_dump(mode="json", exclude={"blank"}, exclude_defaults=True)
     form = make_form(list(without_text(pack.blanks[0])), **exam)
     paper, rng = fill_in(pack, "0012345", seed=5), np.random.default_rng(0)
-    records = [read_frame(scan(page, rng), [form])[0] for page in paper.pages]
+    records = [read_frame(Raster(scan(page, rng)), [form])[0] for page in paper.pages]
     readings = settle({name: reading for record in records for name, reading in record.readings.items()})
     waiting = {field.id for field in pack.exam.fields if isinstance(field, UnderlineField)}
     assert waiting and {name for name, reading in readings.items() if reading.review} == waiting

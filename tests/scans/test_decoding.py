@@ -15,6 +15,7 @@ from pipeline.assembly import Page, Position
 from pipeline.errors import LimitError, ScanError
 from pipeline.exhibits.pictures import picture
 from pipeline.limits import MAX_FILE_BYTES, MAX_PIXELS
+from pipeline.raster import Raster
 from pipeline.records import Kind, PageRecord
 from pipeline.scans import open_scan
 from pipeline.scans.writing import bind, encode_frame
@@ -199,3 +200,35 @@ def test_real_scanner_files_are_filed_as_they_are_read(shared):
     for name in json.loads((shared / "scanner-files/expected.json").read_text()):
         with open_scan(shared / "scanner-files" / name) as scan:
             assert dark(decoded(encode_frame(scan, 0))[0]) == pytest.approx(dark(scan.page(0)), abs=0.005), name
+
+
+def jpeg_in_strips(page, **settings):
+    tifffile.imwrite(file := io.BytesIO(), page, compression="jpeg", rowsperstrip=32, metadata=None, **settings)
+    return file
+
+
+@pytest.mark.parametrize("size", [(576, 400), (571, 397), (545, 400)])
+@pytest.mark.parametrize("writer", ["tifffile", "tifffile in colour", "libtiff, with shared tables"])
+def test_jpeg_strips_show_the_same_at_half_size_and_in_bands(size, writer):
+    page = np.ascontiguousarray(pictures(1)[0][: size[0], : size[1]])
+    if writer.startswith("libtiff"):
+        Image.fromarray(page).save(file := io.BytesIO(), "TIFF", compression="jpeg", strip_size=32 * size[1])
+    else:
+        file = jpeg_in_strips(np.dstack([page] * 3) if "colour" in writer else page)
+    with open_scan(file) as scan:
+        raster, whole = scan.raster(0), scan.page(0)
+        half = raster.darkness_at_half_size()
+        for top, bottom in [(0, 1), (31, 33), (64, 96), (500, 9999)]:
+            assert np.array_equal(raster.band(top, bottom), whole[top:bottom])
+        assert "whole" not in vars(raster)
+        assert not raster.band(9000, 9999).size
+    assert abs(half.astype(int) - Raster(whole).darkness_at_half_size()).mean() < 1
+
+
+def test_a_jpeg_strip_that_is_no_jpeg_is_an_error_and_no_white_band():
+    file = jpeg_in_strips(pictures(1)[0])
+    file.seek(0)
+    file.seek(tifffile.TiffFile(file).pages[0].dataoffsets[5])
+    file.write(b"junk" * 20)
+    with open_scan(file) as scan, pytest.raises(ScanError, match="damaged"):
+        scan.raster(0).darkness_at_half_size()

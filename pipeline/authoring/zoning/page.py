@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from pipeline.exam import Box
+from pipeline.raster import halved
 from pipeline.vision.patch import Image
-from pipeline.vision.sheet import halved, ink_of
+from pipeline.vision.sheet import ink_of
 
 # The thinnest printed lines, of 0.1 mm, are then a pixel wide.
 PX = 10
@@ -84,7 +85,7 @@ def _outlines(mask: Image) -> list[Image]:
 class Page:
     def __init__(self, grey: Image) -> None:
         self.width, self.height = grey.shape[1] / PX, grey.shape[0] / PX
-        ink, *_ = ink_of(grey, PX)
+        ink, *_ = ink_of(cv2.bitwise_not(grey), PX)
         skew = _skew(ink)
         self._straighten = cv2.getRotationMatrix2D((self.width / 2, self.height / 2), skew, 1)
         if skew:
