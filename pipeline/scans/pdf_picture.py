@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -15,7 +16,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from pipeline.limits import MAX_PIXELS
 from pipeline.scans.base import Grey, load_in_place, turned
-from pipeline.scans.strips import Tags, one_page
+from pipeline.scans.strips import Tags, check_not_blanked, decode_group_4, one_page
 
 if TYPE_CHECKING:
     from pipeline.scans.pdf_streams import Storage
@@ -59,22 +60,28 @@ class SolePicture:
     def page(self) -> Grey | None:
         """None if it has to be rendered after all."""
         try:
-            grey = self._decoded_jpeg() if self._coding == ["DCTDecode"] else self._decoded_by_pdfium()
+            grey = self._decoded_jpeg() if self._coding == ["DCTDecode"] else self._decoded_otherwise()
         except (OSError, pypdfium2.PdfiumError):
             return None
+        if grey is not None and self._fax_tags():
+            check_not_blanked(grey, [self._data()])
         return None if grey is None else turned(_sized(grey, *self.size), self.turn)
 
     def as_tiff(self, page_dpi: float) -> bytes | None:
         """The picture as it is stored, before the turn, if TIFF has its coding."""
         (width, height), data = self.part.get_px_size(), self._data()
-        tags = {Tag.ImageWidth: width, Tag.ImageLength: height, Tag.RowsPerStrip: height}
         coding = self._jpeg_tags(data) if self._coding == ["DCTDecode"] else self._fax_tags()
         dpi = round(page_dpi * width / self.size[0]), round(page_dpi * height / self.size[1])
-        return one_page({**tags, **coding}, [data], dpi) if coding else None
+        return one_page({**self._size_tags, **coding}, [data], dpi) if coding else None
 
     @property
     def _coding(self) -> list[str]:
         return list(self.part.get_filters(skip_simple=True))
+
+    @property
+    def _size_tags(self) -> Tags:
+        width, height = self.part.get_px_size()
+        return {Tag.ImageWidth: width, Tag.ImageLength: height, Tag.RowsPerStrip: height}
 
     def _data(self) -> bytes:
         return bytes(self.part.get_data(decode_simple=True))
@@ -95,7 +102,10 @@ class SolePicture:
         image.draft("L", (max(1, self.size[0] - SLACK_PX), max(1, self.size[1] - SLACK_PX)))
         return load_in_place(image) if image.mode == "L" else None
 
-    def _decoded_by_pdfium(self) -> Grey | None:
+    def _decoded_otherwise(self) -> Grey | None:
+        if coding := self._fax_tags():
+            with suppress(RuntimeError, ValueError):  # PDFium takes five times as long, but gets past more
+                return decode_group_4({**self._size_tags, **coding}, [self._data()])
         bitmap = self.part.get_bitmap()
         if bitmap.mode == "BGR":
             return np.asarray(cv2.cvtColor(bitmap.to_numpy(), cv2.COLOR_BGR2GRAY), np.uint8)

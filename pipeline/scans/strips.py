@@ -1,13 +1,18 @@
 """A page's compressed data, and a one-page TIFF made of it without decoding."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
+import imagecodecs
+import numpy as np
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
+
+from pipeline.errors import ScanError
+from pipeline.scans.base import Grey
 
 Tags = Mapping[Tag, object]
 
@@ -21,6 +26,8 @@ COMMON_CODINGS = (
 )
 GREYS = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK)
 READ_BYTES = 1 << 20
+# A white row takes one bit in Group 4, and the end of a strip three bytes. These leave room to spare.
+WHITE_ROW_BYTES, STRIP_END_BYTES = 1, 8
 
 
 def strips(page: TiffPage) -> Iterator[bytes]:
@@ -36,12 +43,19 @@ def is_plain(page: TiffPage) -> bool:
     """Upright, in strips, in a common coding, and in grey or in the colours that are usual for that coding."""
     colours = PHOTOMETRIC.YCBCR if page.compression == COMPRESSION.JPEG else PHOTOMETRIC.RGB
     is_grey = page.photometric in GREYS and page.samplesperpixel == 1 and page.bitspersample in (1, 8)
-    is_colour = (page.photometric, page.axes, page.samplesperpixel, page.bitspersample) == (colours, "YXS", 3, 8)
-    in_strips = all(page.databytecounts) and not page.is_tiled
-    return page.compression in COMMON_CODINGS and (is_grey or is_colour) and in_strips and orientation(page) == 1
+    return page.compression in COMMON_CODINGS and (is_grey or is_in_colour(page, colours)) and is_in_strips(page)
 
 
-def copy_of(page: TiffPage, dpi: tuple[float, float] | None = None) -> bytes:
+def is_in_colour(page: TiffPage, colours: PHOTOMETRIC) -> bool:
+    return (page.photometric, page.axes, page.samplesperpixel, page.bitspersample) == (colours, "YXS", 3, 8)
+
+
+def is_in_strips(page: TiffPage) -> bool:
+    """And upright, so that the strips are the page's bands from the top."""
+    return all(page.databytecounts) and not page.is_tiled and orientation(page) == 1
+
+
+def copy_of(page: TiffPage, dpi: tuple[float, float] | None) -> bytes:
     """Of a plain page. It loses nothing, and takes a twentieth of the time of encoding."""
     return one_page(tags_of(page), list(strips(page)), dpi)
 
@@ -74,3 +88,18 @@ def one_page(tags: Tags, data: Sequence[bytes], dpi: tuple[float, float] | None)
     directory.save(encoded := io.BytesIO())
     encoded.writelines(data)
     return encoded.getvalue()
+
+
+def decode_group_4(tags: Tags, data: Sequence[bytes]) -> Grey:
+    """By the same libtiff as in Pillow, which takes three times as long to unpack the bits."""
+    bits: Grey = imagecodecs.tiff_decode(one_page(tags, data, None)).view(np.uint8)
+    # Either way, white wraps round to 255.
+    white_is_zero = tags[Tag.PhotometricInterpretation] == PHOTOMETRIC.MINISWHITE
+    return np.subtract(bits, 1, out=bits) if white_is_zero else np.negative(bits, out=bits)
+
+
+def check_not_blanked(page: Grey, group_4: Iterable[bytes]) -> None:
+    """Decoders leave white what follows a bad code, and a page that is all white would be dropped as a blank back."""
+    sizes = (len(strip.rstrip(b"\0")) - STRIP_END_BYTES for strip in group_4)
+    if page.view(bool).all() and sum(sizes) > WHITE_ROW_BYTES * max(page.shape):
+        raise ScanError("the page is damaged: it holds data, but shows nothing")

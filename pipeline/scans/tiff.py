@@ -32,7 +32,18 @@ from pipeline.scans.base import (
     upright_dpi,
 )
 from pipeline.scans.jpeg_strips import JpegRaster, decode_jpeg
-from pipeline.scans.strips import copy_of, is_plain, one_page, orientation, strips, tags_of
+from pipeline.scans.strips import (
+    check_not_blanked,
+    copy_of,
+    decode_group_4,
+    is_in_colour,
+    is_in_strips,
+    is_plain,
+    one_page,
+    orientation,
+    strips,
+    tags_of,
+)
 
 # tifffile gives a white page, and no error, for some files in these codings.
 FAX_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
@@ -113,16 +124,19 @@ class TiffScan(Scan):
         return Raster(self._decode_page(frame, page))
 
     def _decode_page(self, frame: int, page: TiffPage) -> Grey:
-        return squared(self._decode_upright(frame, page), _dpi(page))
+        grey = self._decode_upright(frame, page)
+        if page.compression == COMPRESSION.CCITTFAX4:
+            check_not_blanked(grey, strips(page))
+        return squared(grey, _dpi(page))
 
     def _decode_upright(self, frame: int, page: TiffPage) -> Grey:
         # Pillow gets past more, such as a bad code in the last line.
         with suppress(RuntimeError, ValueError):  # what imagecodecs raises
             if page.compression == COMPRESSION.CCITTFAX4 and is_plain(page):
-                return _decode_group_4(page)
+                return decode_group_4(tags_of(page), list(strips(page)))
             if page.compression == COMPRESSION.JPEG and is_plain(page):
                 return decode_jpeg(page, list(strips(page)), page.imagelength)
-            if _is_rgb_in_strips(page):
+            if page.compression != COMPRESSION.OJPEG and is_in_colour(page, PHOTOMETRIC.RGB) and is_in_strips(page):
                 return _decode_colour(page)
         try:
             return self._decode_with_pillow(frame, page)
@@ -158,19 +172,6 @@ def _load(image: ImageFile.ImageFile, page: TiffPage) -> Grey:
     if image.mode in ("1", "L") and page.compression != COMPRESSION.NONE and orientation(page) == 1:
         return load_in_place(image)
     return to_grey(image)
-
-
-def _decode_group_4(page: TiffPage) -> Grey:
-    """By the same libtiff as in Pillow, which takes three times as long to unpack the bits."""
-    bits: Grey = imagecodecs.tiff_decode(copy_of(page)).view(np.uint8)
-    # Either way, white wraps round to 255.
-    return np.subtract(bits, 1, out=bits) if page.photometric == PHOTOMETRIC.MINISWHITE else np.negative(bits, out=bits)
-
-
-def _is_rgb_in_strips(page: TiffPage) -> bool:
-    is_rgb = (page.photometric, page.axes, page.samplesperpixel, page.bitspersample) == (PHOTOMETRIC.RGB, "YXS", 3, 8)
-    in_strips = all(page.databytecounts) and not page.is_tiled and orientation(page) == 1
-    return is_rgb and in_strips and page.compression != COMPRESSION.OJPEG
 
 
 def _decode_colour(page: TiffPage) -> Grey:

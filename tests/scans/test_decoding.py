@@ -18,7 +18,7 @@ from pipeline.limits import MAX_FILE_BYTES, MAX_PIXELS
 from pipeline.raster import Raster
 from pipeline.records import Kind, PageRecord
 from pipeline.scans import open_scan
-from pipeline.scans.writing import bind, encode_frame
+from pipeline.scans.writing import bind, encode_frame, encode_page
 
 FORMATS = {
     "group 4": ("1", {"format": "TIFF", "compression": "group4"}),
@@ -232,3 +232,14 @@ def test_a_jpeg_strip_that_is_no_jpeg_is_an_error_and_no_white_band():
     file.write(b"junk" * 20)
     with open_scan(file) as scan, pytest.raises(ScanError, match="damaged"):
         scan.raster(0).darkness_at_half_size()
+
+
+def test_a_fax_page_with_a_hole_near_its_top_is_no_blank_back():
+    page = np.full((600, 400), 255, np.uint8)
+    assert decoded(encode_page(page, 300))[0].min() == 255
+    page[300:] = np.random.default_rng(0).choice([0, 255], (300, 400))
+    content = bytearray(encode_page(page, 300))
+    (start,) = tifffile.TiffFile(io.BytesIO(content)).pages[0].dataoffsets
+    content[start + 20 : start + 532] = bytes(512)
+    with pytest.raises(ScanError, match="shows nothing"):
+        decoded(bytes(content))
