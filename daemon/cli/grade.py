@@ -1,4 +1,5 @@
 import gc
+import os
 from pathlib import Path
 
 import click
@@ -16,6 +17,7 @@ def command(
     exams: tuple[Path, ...], jsonl: bool, workers: int | None, cluster: str | None, scans: tuple[Path, ...]
 ) -> None:
     """Grade scans, or folders of them, as one stream of pages."""
+    os.environ["OPENCV_FOR_THREADS_NUM"] = "1"  # the workers have the cores
     gc.disable()  # the libraries stay for good, so looking for garbage among them is a sixth of the start, for nothing
     from daemon.batch import grade
     from daemon.workers import default_count

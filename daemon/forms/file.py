@@ -20,6 +20,8 @@ from pipeline.pack import Pack
 
 ALIGNMENT = 64
 CHUNK_BYTES = 1 << 20
+# Forms of up to four pages in all. Reading touches half of this, and mapping it anew for each scan takes 2% longer.
+KEPT_BYTES = 22 << 20
 _NUMBER = struct.Struct("<Q")
 
 _mapped: WeakSet[mmap.mmap] = WeakSet()
@@ -63,8 +65,9 @@ def load(path: Path, pack: Pack) -> Form:
 
 def let_go() -> None:
     """Leaves the arrays to the kernel's file cache, or a process would grow by every page of every exam it meets."""
-    for arrays in _mapped:
-        arrays.madvise(mmap.MADV_DONTNEED)
+    if sum(map(len, _mapped)) > KEPT_BYTES:
+        for arrays in _mapped:
+            arrays.madvise(mmap.MADV_DONTNEED)
 
 
 class _Pickler(pickle.Pickler):

@@ -22,18 +22,19 @@ class Likeness(Enum):
 
 def take(overlay: Overlay, zones: Sequence[Box], marked: Mapping[int, Box]) -> str:
     """`zones` are those that hold writing, and `marked` the chosen options, by their place among the page's options."""
-    parts = strokes.take(overlay, zones), quirks.take(overlay, marked)
+    parts = quirks.take(overlay, marked), strokes.take(overlay, zones)
     return " ".join(base64.b64encode(imagecodecs.zstd_encode(part, 1)).decode() for part in parts)
 
 
 def compare(one: str, other: str) -> Likeness:
     if not (one and other):
         return Likeness.UNTOLD
-    ours, theirs = (
-        [bytes(imagecodecs.zstd_decode(base64.b64decode(part))) for part in each.split()] for each in (one, other)
-    )
-    found = [strokes.correlate(ours[0], theirs[0]), quirks.correlate(ours[1], theirs[1])]
-    told = [correlation for correlation in found if correlation is not None]
-    if told and min(told) <= OTHER_SHEET:
-        return Likeness.DIFFERENT
-    return Likeness.SAME if told and max(told) >= SAME_SHEET else Likeness.UNTOLD
+    likeness = Likeness.UNTOLD
+    # The quicker kind first, since most pairs are of two sheets.
+    for kind, *parts in zip((quirks, strokes), one.split(), other.split(), strict=True):
+        correlation = kind.correlate(*(bytes(imagecodecs.zstd_decode(base64.b64decode(part))) for part in parts))
+        if correlation is not None and correlation <= OTHER_SHEET:
+            return Likeness.DIFFERENT
+        if correlation is not None and correlation >= SAME_SHEET:
+            likeness = Likeness.SAME
+    return likeness

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import islice
+from statistics import median
 
 import cv2
 import numpy as np
@@ -40,11 +41,12 @@ def correlate(one: bytes, other: bytes) -> float | None:
     """None if there are too few marks to tell."""
     if not (one and other):
         return None
-    ours, theirs = (
-        {int(option): shape / (np.linalg.norm(shape) + 1e-9) for option, shape in np.frombuffer(each, QUIRK)}
-        for each in (one, other)
-    )
-    return float(np.median([ours[key] @ theirs[key] if key in ours and key in theirs else 0 for key in ours | theirs]))
+    ours, theirs = np.frombuffer(one, QUIRK), np.frombuffer(other, QUIRK)
+    here, there = np.nonzero(np.equal.outer(ours["option"], theirs["option"]))
+    mine, yours = ours["shape"][here].astype(float), theirs["shape"][there].astype(float)
+    shared = np.vecdot(mine, yours) / (np.sqrt(np.vecdot(mine, mine) * np.vecdot(yours, yours)) + 1e-9)
+    unshared = len(ours) + len(theirs) - 2 * len(shared)
+    return float(median(shared.tolist() + [0] * unshared))
 
 
 def _unexplained(ink: Points, printed: Points) -> Points:

@@ -34,8 +34,9 @@ SIGN_REACH, LEAST_SIGN_PX = 1.4, 5
 # Rejoins the halves of a stroke that crosses the printed line.
 BRIDGE, BRIDGE_ASLANT = np.ones((9, 1), np.uint8), np.ones((7, 7), np.uint8)
 RULE = np.ones((1, 15), np.uint8)
-FILTER_REACH = 20
 HALO = np.ones((3, 3), np.uint8)
+# The most that the filters reach together, in pixels.
+FILTER_REACH = 20
 
 
 @dataclass(frozen=True)
