@@ -39,10 +39,10 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[BinaryIO]:
-    """A private file that replaces no other, and has its name only once it is whole and on the disk."""
+def new_file(path: Path, *, replacing: bool = False) -> Iterator[BinaryIO]:
+    """A private file that has its name only once it is whole and on the disk."""
     draft = path.with_name(f".{path.name}.part")
-    if os.path.lexists(path):
+    if os.path.lexists(path) and not replacing:
         raise GradeboxError(f"{path} exists already; choose another name")
     try:
         draft.touch(mode=0o600)

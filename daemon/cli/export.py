@@ -16,6 +16,7 @@ def command(data: Path, exam: str | None, per: str, force: bool, out: Path) -> N
     """Write an exam's results to OUT, a .csv or .xlsx file."""
     from tqdm import tqdm
 
+    from daemon.disk import new_file
     from daemon.reports.sources import open_source
     from pipeline.reports.sheets import WRITERS
 
@@ -23,18 +24,10 @@ def command(data: Path, exam: str | None, per: str, force: bool, out: Path) -> N
         raise ConfigError(f"{out}: the name must end in .csv or .xlsx")
     if out.exists() and not force:
         raise GradeboxError(f"{out} exists already; choose another name, or give --force")
-    draft = out.with_name(f".{out.name}.part")  # a table that is cut short must never pass for a whole one
     with open_source(data) as source:
         exam = source.chosen(exam)
         count = source.exams()[exam]
-        try:
-            with draft.open("wb") as file:
-                source.export(
-                    exam, iter(tqdm(source.marked(exam), total=count, unit="test", disable=None)), per, form, file
-                )
-            draft.replace(out)
-        except OSError as error:
-            raise GradeboxError(f"{out}: cannot be written: {error.strerror}") from error
-        finally:
-            draft.unlink(missing_ok=True)
+        with new_file(out, replacing=force) as file:
+            tests = tqdm(source.marked(exam), total=count, unit="test", disable=None)
+            source.export(exam, iter(tests), per, form, file)
     click.echo(f"Wrote {count:,} tests of {exam} to {out}.", err=True)

@@ -102,6 +102,7 @@ def test_a_box_and_the_office_export_the_same(bench, booklet, folder, sample_exa
     for data in (bench.data, folder.root):
         for per in ("candidate", "answer"):
             gradebox("export", "--data", data, "--per", per, "--force", tmp_path / "out.csv")
+            assert (tmp_path / "out.csv").stat().st_mode & 0o077 == 0
             header, *rows = read_csv((tmp_path / "out.csv").read_bytes())
             table = [dict(zip(header, row, strict=True)) | {"box": ""} for row in rows]
             assert tables.setdefault(per, table) == table
