@@ -104,6 +104,8 @@ def test_a_file_that_cannot_be_read_is_not_offered_to_its_neighbour_as_an_extra_
     bench.until(lambda: len(bench.results) == 2)
     shown = bench.admin.get(f"/tests/{bench.settle()[1]['id']}").text
     assert ("Scan its pages again" in shown, "Attach" in shown) == (True, False)
+    listed = bench.admin.get("/repair").text
+    assert ("2.tif was not read" in listed, "See image" in listed) == (True, False)
 
 
 def test_a_typed_id_is_on_record_and_claims_the_rescan(bench, pages, small_pack):
