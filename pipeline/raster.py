@@ -1,6 +1,5 @@
-"""A scan's grey pixels, as reading asks for them: nearly always at half size, and in full only round a barcode."""
+"""A scan's grey pixels, as reading asks for them: at 300 dpi mostly at half size, and in full round a barcode."""
 
-from functools import cached_property
 from typing import Any
 
 import cv2
@@ -13,7 +12,7 @@ class Raster:
     def __init__(self, grey: NDArray[Any]) -> None:
         self.shape, self._grey = grey.shape, grey
 
-    @cached_property
+    @property
     def whole(self) -> NDArray[Any]:
         return self._grey
 

@@ -1,6 +1,7 @@
 """Tells whether two scans show the same sheet, from the shapes of what was drawn on it and never from the answers."""
 
 import base64
+import zlib
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
@@ -22,8 +23,8 @@ class Likeness(Enum):
 
 def take(overlay: Overlay, zones: Sequence[Box], marked: Mapping[int, Box]) -> str:
     """`zones` are those that hold writing, and `marked` the chosen options, by their place among the page's options."""
-    parts = quirks.take(overlay, marked), strokes.take(overlay, zones)
-    return " ".join(base64.b64encode(imagecodecs.zstd_encode(part, 1)).decode() for part in parts)
+    parts = strokes.take(overlay, zones), quirks.take(overlay, marked)
+    return " ".join(base64.b64encode(imagecodecs.zlibng_encode(part, 1)).decode() for part in parts)
 
 
 def compare(one: str, other: str) -> Likeness:
@@ -31,8 +32,8 @@ def compare(one: str, other: str) -> Likeness:
         return Likeness.UNTOLD
     likeness = Likeness.UNTOLD
     # The quicker kind first, since most pairs are of two sheets.
-    for kind, *parts in zip((quirks, strokes), one.split(), other.split(), strict=True):
-        correlation = kind.correlate(*(bytes(imagecodecs.zstd_decode(base64.b64decode(part))) for part in parts))
+    for kind, *parts in zip((quirks, strokes), reversed(one.split()), reversed(other.split()), strict=True):
+        correlation = kind.correlate(*(zlib.decompress(base64.b64decode(part)) for part in parts))
         if correlation is not None and correlation <= OTHER_SHEET:
             return Likeness.DIFFERENT
         if correlation is not None and correlation >= SAME_SHEET:

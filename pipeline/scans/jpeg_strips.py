@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, partial
 from math import ceil
 
 import cv2
@@ -38,7 +38,7 @@ class JpegRaster(Raster):
 
     def __init__(self, page: TiffPage, decode_whole: Callable[[], Grey]) -> None:
         self.shape = page.shape[:2]
-        self._page, self._strips, self._decode_whole = page, list(strips(page)), decode_whole
+        self._page, self._strips, self._decode_whole = page, list(strips(page)), cache(decode_whole)
 
     @staticmethod
     def suits(page: TiffPage) -> bool:
@@ -47,14 +47,14 @@ class JpegRaster(Raster):
         count = ceil(page.imagelength / page.rowsperstrip)
         return len(page.dataoffsets) == count >= FEWEST_STRIPS and page.rowsperstrip % 2 == 0
 
-    @cached_property
+    @property
     def whole(self) -> Grey:
         return self._decode_whole()
 
     def band(self, top: int, bottom: int) -> Grey:
         step, bottom = self._page.rowsperstrip, min(bottom, self.shape[0])
         first, last = top // step, ceil(bottom / step)
-        with suppress(RuntimeError, ValueError):
+        with suppress(RuntimeError, ValueError, IndexError):  # damage, or a band without rows
             pixels = decode_jpeg(self._page, self._strips[first:last], min(last * step, self.shape[0]) - first * step)
             return pixels[top - first * step : bottom - first * step]
         return super().band(top, bottom)

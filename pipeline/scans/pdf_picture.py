@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -63,8 +62,6 @@ class SolePicture:
             grey = self._decoded_jpeg() if self._coding == ["DCTDecode"] else self._decoded_otherwise()
         except (OSError, pypdfium2.PdfiumError):
             return None
-        if grey is not None and self._fax_tags():
-            check_not_blanked(grey, [self._data()])
         return None if grey is None else turned(_sized(grey, *self.size), self.turn)
 
     def as_tiff(self, page_dpi: float) -> bytes | None:
@@ -103,9 +100,18 @@ class SolePicture:
         return load_in_place(image) if image.mode == "L" else None
 
     def _decoded_otherwise(self) -> Grey | None:
-        if coding := self._fax_tags():
-            with suppress(RuntimeError, ValueError):  # PDFium takes five times as long, but gets past more
-                return decode_group_4({**self._size_tags, **coding}, [self._data()])
+        if not (coding := self._fax_tags()):
+            return self._decoded_by_pdfium()
+        data = [self._data()]
+        try:
+            grey: Grey | None = decode_group_4({**self._size_tags, **coding}, data)
+        except (RuntimeError, ValueError):  # PDFium takes five times as long, but gets past more
+            grey = self._decoded_by_pdfium()
+        if grey is not None:
+            check_not_blanked(grey, data)
+        return grey
+
+    def _decoded_by_pdfium(self) -> Grey | None:
         bitmap = self.part.get_bitmap()
         if bitmap.mode == "BGR":
             return np.asarray(cv2.cvtColor(bitmap.to_numpy(), cv2.COLOR_BGR2GRAY), np.uint8)

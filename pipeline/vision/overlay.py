@@ -67,7 +67,7 @@ class Overlay:
             ink, scale = self.sheet.ink(self.px_per_mm / px_per_mm)
             self._sources[px_per_mm] = ink, scale, between_pixels(self.homography, px_per_mm, scale)
         ink, scale, to_ink = self._sources[px_per_mm]
-        if shift := self.mesh.even_shift(left, top, (height, width), px_per_mm):
+        if (shift := self.mesh.even_shift(left, top, (height, width), px_per_mm)) is not None:
             return warp(ink, to_ink, left + shift[0], top + shift[1], (width, height))
         across, down = self.mesh.pixels(left, top, (height, width), px_per_mm, scale)
         return cv2.remap(ink, across, down, cv2.INTER_LINEAR)

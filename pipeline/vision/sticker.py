@@ -70,18 +70,17 @@ def _read(overlay: Overlay, box: Box, symbology: str, printed: Callable[[str], b
 
 
 def _tries(grey: Image, symbology: str) -> Iterator[list[str]]:
+    if symbology != "qr":
+        yield [code.text for lines in (grey, grey.T) for code in zxing(lines[::BAR_ROWS], symbology, turned=False)]
+        yield zbar(grey[::BAR_ROWS], symbology)
     for picture in _pictures(grey, symbology):
-        if picture is grey and symbology != "qr":
-            yield [code.text for lines in (grey, grey.T) for code in zxing(lines[::BAR_ROWS], symbology, turned=False)]
-            yield zbar(grey[::BAR_ROWS], symbology)
-        else:
-            yield [code.text for code in zxing(picture, symbology)]
-            yield zbar(picture, symbology)
+        yield [code.text for code in zxing(picture, symbology)]
+        yield zbar(picture, symbology)
 
 
 def _pictures(grey: Image, symbology: str) -> Iterator[Image]:
-    yield grey
     if symbology == "qr":
+        yield grey
         yield cv2.medianBlur(grey, 3)
         yield cv2.resize(cv2.GaussianBlur(grey, (0, 0), 1), None, fx=1.5, fy=1.5)
         return

@@ -2,6 +2,7 @@
 
 import io
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -216,12 +217,14 @@ def test_jpeg_strips_show_the_same_at_half_size_and_in_bands(size, writer):
     else:
         file = jpeg_in_strips(np.dstack([page] * 3) if "colour" in writer else page)
     with open_scan(file) as scan:
-        raster, whole = scan.raster(0), scan.page(0)
+        whole = scan.page(0)
+        with mock.patch.object(scan, "page", wraps=scan.page) as decode_whole:
+            raster = scan.raster(0)
         half = raster.darkness_at_half_size()
         for top, bottom in [(0, 1), (31, 33), (64, 96), (500, 9999)]:
             assert np.array_equal(raster.band(top, bottom), whole[top:bottom])
-        assert "whole" not in vars(raster)
-        assert not raster.band(9000, 9999).size
+        assert not decode_whole.called
+        assert not any(raster.band(top, bottom).size for top, bottom in [(0, 0), (64, 64), (9000, 9999)])
     assert abs(half.astype(int) - Raster(whole).darkness_at_half_size()).mean() < 1
 
 
