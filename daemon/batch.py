@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -10,6 +11,7 @@ from tqdm import tqdm
 from daemon.cluster import Cluster
 from daemon.finding import File, explain_parted, find_files
 from daemon.forms.cache import prepared, user_cache
+from daemon.order import is_same_feed
 from daemon.reading import FrameReader, booklets_of, jobs, start_workers, unreadable_file
 from daemon.workers import WorkerLostError, Workers
 from pipeline.assembly import Page, cut, group
@@ -91,5 +93,8 @@ def _stacks(files: Sequence[File], sizes: Sequence[int | str], pages: dict[int, 
             stack = []
         if isinstance(size, str):
             yield [unreadable_file(scan, file.name, size)]
-        stack += sorted(pages.get(scan, ()), key=lambda page: page.position)
+        else:
+            same_feed = is_same_feed(file.modified - files[scan - 1].modified, size)
+            own = sorted(pages.get(scan, ()), key=lambda page: page.position)
+            stack += (replace(page, same_feed=same_feed) for page in own)
     yield stack

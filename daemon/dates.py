@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # Three short numbers that would lie further apart than this as dates are a time or a counter.
 LONGEST_DAYS = 300
+# The same where the year changes, as a time's seconds would.
+NEW_YEAR_DAYS = 45
 
 _DAY = r"[0-3]?\d(?=[-._ ])|[0-3]\d"
 _TWO_NUMBERS = rf"(?<!\d)(?P<a>{_DAY})(?P<gap>[-._ ]?)(?P<b>{_DAY})(?P=gap)"
@@ -17,6 +19,8 @@ _WITH_MONTH = (
     re.compile(rf"{_WEEKDAY}(?<!\d)(?P<a>20\d\d|\d\d?){_GAP}(?P<b>{_MONTH}){_GAP}(?P<c>20\d\d|\d\d?){_END}", re.I),
     re.compile(rf"{_WEEKDAY}(?P<a>{_MONTH}){_GAP}(?P<b>\d\d?){_GAP}(?P<c>20\d\d|\d\d){_END}", re.I),
 )
+_DAY_AND_MONTH = re.compile(rf"{_WEEKDAY}(?:\d+{_GAP})?{_MONTH}(?![a-z])", re.I)
+_ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)(?![a-z])")
 _LONG_YEAR = re.compile(rf"{_TWO_NUMBERS}(?P<c>20\d\d)(?=\D|\d{{6}}\D)")
 # Unless a time or a counter follows, three short numbers are a counter themselves.
 _SHORT_YEAR = re.compile(rf"{_TWO_NUMBERS}(?P<c>\d\d){_END}(?=\D*\d)")
@@ -43,9 +47,8 @@ def year_first(names: Sequence[str]) -> Sequence[str]:
 
 
 def without_months(name: str) -> str:
-    for pattern in _WITH_MONTH:
-        name = pattern.sub("0", name)
-    return name
+    """The month, with its weekday and day, as a number. Digits after it stay, since they may be a counter."""
+    return _DAY_AND_MONTH.sub("0", _ORDINAL.sub("", name))
 
 
 def in_24_hours(name: str) -> str:
@@ -56,7 +59,8 @@ def _readings(dates: Sequence[re.Match[str]]) -> Iterator[list[int]]:
     for order in _ORDERS:
         days = [day for date in dates if (day := _day(*date.group(*order)))]
         has_long_year = len(dates[0][order[0]]) == 4
-        if len(days) == len(dates) and (has_long_year or max(days) - min(days) <= LONGEST_DAYS):
+        longest = LONGEST_DAYS if len({date[order[0]] for date in dates}) == 1 else NEW_YEAR_DAYS
+        if len(days) == len(dates) and (has_long_year or max(days) - min(days) <= longest):
             yield days
 
 

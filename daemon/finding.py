@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 class File:
     path: Path
     name: str
+    modified: float
     folder: Path = Path()  # within the folder that was given; a test does not run on from one into another
     is_unordered: bool = False  # nothing says that it was scanned next after the file before it
 
@@ -30,7 +31,7 @@ def find_files(paths: Sequence[Path]) -> Iterator[File]:
             yield from _walk(path, path.parent if len(paths) > 1 else path, path)
         else:
             name = printable(path.name if names[path.name] == 1 else path)
-            yield File(path, name, is_unordered=path in unordered)
+            yield File(path, name, path.stat().st_mtime, is_unordered=path in unordered)
 
 
 def explain_parted(files: Sequence[File], tests: Iterable[Test]) -> None:
@@ -65,6 +66,7 @@ def _walk(folder: Path, base: Path, top: Path) -> Iterator[File]:
         if path.is_dir() and not path.is_symlink():
             yield from _walk(path, base, top)
         elif kind is Nature.SCAN and path.is_file():
-            yield File(path, printable(path.relative_to(base)), folder.relative_to(top), path in unordered)
+            name = printable(path.relative_to(base))
+            yield File(path, name, path.stat().st_mtime, folder.relative_to(top), path in unordered)
         else:
             log.warning("Skipped %s: it is not named like a TIFF, PDF, JPEG or PNG file.", printable(path))

@@ -1,4 +1,4 @@
-"""What files' names say of the order in which they were scanned, and where they say nothing."""
+"""What files' names and times say of the order in which they were scanned, and where they say nothing."""
 
 import re
 from collections import defaultdict
@@ -20,6 +20,10 @@ ALIKE_DIGITS = 5
 NEXT_MINUTES = 50
 # Two random words differ in at least so many places.
 RANDOM_PLACES = 4
+# A scanner takes longer than the first figure over a page, so files that come faster are being copied. Loading the
+# feeder anew takes longer than the second.
+FASTEST_SCAN_SECONDS, FASTEST_LOAD_SECONDS = 0.2, 4
+SHEET_FRAMES = 2
 
 NO_ORDER = "The names of {} and the files round it do not tell their order, so no test runs on from one to the next."
 
@@ -56,6 +60,11 @@ def is_named_after(name: str, other: str) -> bool:
     """As "Copy of scan_3" and "scan_3 (1)" are after "scan_3", and "scan_30" is not."""
     stem, part = PurePath(name).stem, PurePath(other).stem
     return bool(stem != part and _NUMBER.search(part) and re.search(rf"(?<!\d){re.escape(part)}(?!\d)", stem))
+
+
+def is_same_feed(seconds: float, frames: int) -> bool:
+    """Whether a file that is dated so long after the one before it holds the next sheet of a running feeder."""
+    return FASTEST_SCAN_SECONDS <= seconds < FASTEST_LOAD_SECONDS and frames <= SHEET_FRAMES
 
 
 def leaps(names: Sequence[str]) -> list[bool]:
@@ -95,8 +104,9 @@ def _are_close(one: str, other: str) -> bool:
 
 def _plain(names: Iterable[str]) -> dict[str, str]:
     """Each name, with any date and time in it written so that they sort."""
-    families = defaultdict(list)
+    # A day's first file may lack the counter of the rest, and must be rewritten with them or not at all.
+    scanners = defaultdict(list)
     for name in names:
-        families[family(name)].append(name)
-    plain = {name: text for own in families.values() for name, text in zip(own, year_first(own), strict=True)}
+        scanners[prefix(name)].append(name)
+    plain = {name: text for own in scanners.values() for name, text in zip(own, year_first(own), strict=True)}
     return {name: in_24_hours(text) for name, text in plain.items()}

@@ -49,11 +49,13 @@ def enter(db: Database, path: str, signature: Signature, pause: float | None, ru
     place = last.place + 1 if last else 1
     names = [row.name for row in latest]
     by_time = bool(names) and (leaps([name, *names])[0] or family(name) not in map(family, names))
+    since_last = modified - last.modified if last else 0
     if follows and not by_time and (overtaker := _first_to_overtake(db, stream, name)):
-        place, follows = overtaker.place, overtaker.follows
+        place, follows, since_last = overtaker.place, overtaker.follows, 0
         scans.update(db, overtaker.id, follows=True, uncut=0)
     location = {"path": os.fsencode(path), "inode": str(signature.inode)}
-    scan = scans.insert(db, stream, place, follows=follows, by_time=by_time, name=name, modified=modified, **location)
+    order = {"follows": follows, "by_time": by_time, "since_last": since_last}
+    scan = scans.insert(db, stream, place, name=name, modified=modified, **order, **location)
     is_copy = pause is not None and signature.changed_ns / 1e9 - modified > BACKDATED_SECONDS
     part_unordered(db, scans.between(db, stream, place + 1 - ALPHABETICAL_FILES, place + 1), is_copy)
     return scan

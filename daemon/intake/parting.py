@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from itertools import compress, pairwise
 
-from daemon.order import NO_ORDER, family, leaps, prefix
+from daemon.order import FASTEST_SCAN_SECONDS, NO_ORDER, family, leaps, prefix
 from daemon.store import Database, events, scans
 from daemon.store.scans import ScanRow, State
 
-# A scanner takes longer than this over a page. Files that come faster are being copied, in any order.
-FASTEST_SCAN_SECONDS = 0.2
 # So many random names come in the order of the alphabet once in 40,320 times, unless they are being copied.
 ALPHABETICAL_FILES = 8
 # Another scanner may write so many files into the folder, a feeder's load, before this one goes on.

@@ -120,8 +120,9 @@ def _stacks(files: Sequence[ScanRow], pages: Sequence[Page], broken: Sequence[Sc
     for page in pages:
         by_place[page.position.scan].append(page)
     stack: list[Page] = []
+    stand_ins = set(_stand_ins(files, broken))
     for file in files:
-        stands_alone = file.is_gap or _stands_in(file, broken)
+        stands_alone = file.is_gap or file.place in stand_ins
         if stack and (stands_alone or file.starts_anew):
             yield stack
             stack = []
@@ -132,7 +133,10 @@ def _stacks(files: Sequence[ScanRow], pages: Sequence[Page], broken: Sequence[Sc
     yield stack
 
 
-def _stands_in(file: ScanRow, broken: Sequence[ScanRow]) -> bool:
-    """A second copy of a file that is not whole holds pages that were scanned in that one's place, not in its own."""
-    earlier = (other for other in broken if other.place < file.place)
-    return file.state is State.WHOLE and any(is_named_after(file.name, other.name) for other in earlier)
+def _stand_ins(files: Sequence[ScanRow], broken: Sequence[ScanRow]) -> Iterator[int]:
+    """The places of second copies of files that are not whole. Their pages were scanned in those files' places."""
+    for original in broken:
+        later = (file for file in files if file.place > original.place and file.state is State.WHOLE)
+        named = [file.place for file in later if is_named_after(file.name, original.name)]
+        if len(named) == 1:  # several that differ are a counter's, as scan_1_2 and scan_1_3 are
+            yield from named

@@ -4,17 +4,19 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter
 
+from daemon.order import is_same_feed
 from daemon.reading import RECORD_JSON
 from daemon.store import Database, actions
 from pipeline.assembly import Page, Position, Run
 from pipeline.records import Fault
 
 _FAULTS_JSON = TypeAdapter(tuple[Fault, ...])
-_PAGE_COLUMNS = "frame, half, name, number, spread, model, by_time, run"
+_PAGE_COLUMNS = "frame, half, name, number, spread, model, by_time, since_last, frames, run"
 
 
 @dataclass(frozen=True)
@@ -118,8 +120,8 @@ def of_copy(db: Database, exam: str | None, copy: str | None) -> set[int]:
 def _page(row: Mapping[str, Any]) -> Page:
     position = Position(row["scan"], row["frame"], row["half"])
     record = RECORD_JSON.validate_json(row["record"])
-    spread, by_time = bool(row["spread"]), bool(row["by_time"])
-    return Page(position, row["name"], record, row["number"], spread, row["model"], by_time=by_time)
+    page = partial(Page, position, row["name"], record, row["number"], bool(row["spread"]), row["model"])
+    return page(by_time=bool(row["by_time"]), same_feed=is_same_feed(row["since_last"], row["frames"]))
 
 
 def _runs(db: Database, pages: Iterable[tuple[Page, int | None]]) -> dict[int, Run]:

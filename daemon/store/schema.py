@@ -246,6 +246,7 @@ def doubts_of_order(db: Database) -> None:
     db.executescript("""
         alter table scans add column out_of_turn integer not null default 0;  -- the file before is another scanner's
         alter table scans add column by_time integer not null default 0;      -- its name does not tell its place
+        alter table scans add column since_last real not null default 0;      -- seconds, by the scanner's clock
 
         pragma user_version = 5;
     """)

@@ -22,19 +22,23 @@ class Part:
 
     runs: range
     numbers: frozenset[int]
-    starts_file: bool
-    ends_file: bool
+    starts_load: bool
+    ends_load: bool
 
 
 def loose_parts(runs: Sequence[Run], booklet: Booklet) -> list[Part]:
-    """Those at the edge of a file, which is where a load of the feeder may begin or end."""
-    scans = [(run.printed[0].position.scan, run.printed[-1].position.scan) for run in runs]
-    starts_file = [True, *(last != first for (_, last), (first, _) in pairwise(scans)), True]
+    """Those where a load of the feeder may begin or end: at the edge of a file, unless the feeder ran on there."""
+    edges = ((before.printed[-1], after.printed[0]) for before, after in pairwise(runs))
+    starts_load = [
+        True,
+        *(last.position.scan != first.position.scan and not first.same_feed for last, first in edges),
+        True,
+    ]
     parts = []
-    for own, numbers in _booklets(runs, starts_file):
+    for own, numbers in _booklets(runs, starts_load):
         lacks_an_end = _ends(runs[own.start], booklet).intersection(booklet.missing(numbers))
-        if lacks_an_end and (starts_file[own.start] or starts_file[own.stop]):
-            parts.append(Part(own, numbers, starts_file[own.start], starts_file[own.stop]))
+        if lacks_an_end and (starts_load[own.start] or starts_load[own.stop]):
+            parts.append(Part(own, numbers, starts_load[own.start], starts_load[own.stop]))
     return parts
 
 
@@ -44,13 +48,13 @@ def _ends(run: Run, booklet: Booklet) -> set[int]:
     return {*booklet.required[:1], *last}
 
 
-def _booklets(runs: Sequence[Run], starts_file: Sequence[bool]) -> Iterator[tuple[range, frozenset[int]]]:
+def _booklets(runs: Sequence[Run], starts_load: Sequence[bool]) -> Iterator[tuple[range, frozenset[int]]]:
     """With a file for each page, a booklet that loses one is cut in two."""
     start, numbers = 0, frozenset[int]()
     for index, run in enumerate(runs):
         own = frozenset(page.number for page in run.printed if page.number)
-        starts_a_load = starts_file[index] and not starts_file[index + 1]
-        if index and (numbers & own or starts_a_load):
+        opens_a_long_one = starts_load[index] and not starts_load[index + 1]
+        if index and (numbers & own or opens_a_long_one):
             yield range(start, index), numbers
             start, numbers = index, frozenset()
         numbers |= own
@@ -59,7 +63,7 @@ def _booklets(runs: Sequence[Run], starts_file: Sequence[bool]) -> Iterator[tupl
 
 
 def out_of_step(runs: Sequence[Run], booklet: Booklet, resumes: bool) -> Iterator[tuple[int, Fault]]:
-    """Booklets that all run 3 4 1 2 look whole, but for a 3 4 at the start of a file and a 1 2 at the end of one."""
+    """Booklets that all run 3 4 1 2 look whole, but for a 3 4 at the start of a load and a 1 2 at the end of one."""
     parts = loose_parts(runs, booklet)
     pairs = list(pairwise(parts))
     if parts and (parts[0].runs.start, parts[-1].runs.stop) == (0, len(runs)):
@@ -67,9 +71,10 @@ def out_of_step(runs: Sequence[Run], booklet: Booklet, resumes: bool) -> Iterato
     for opening, closing in pairs:
         one, other = opening.numbers, closing.numbers
         parts_fit = one.isdisjoint(other) and not booklet.missing(one | other)
-        if parts_fit and opening.starts_file and closing.ends_file:
+        if parts_fit and opening.starts_load and closing.ends_load:
             fault = faults.out_of_step(runs[opening.runs.start].pages[0], runs[closing.runs[-1]].pages[-1])
             yield from ((index, fault) for index in range(opening.runs.stop, closing.runs.start))
+    # Alone it would pass for one shuffled booklet, but after other files 3 4 1 2 may be two people's.
     if resumes and len(runs) == 1 and _is_an_end_and_a_start(runs[0]):
         yield 0, faults.out_of_step(runs[0].pages[0], runs[0].pages[-1])
 

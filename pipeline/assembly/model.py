@@ -76,6 +76,7 @@ class Page:
     model: str = ""  # the version of the models that read it
     decisions: tuple[Decision, ...] = ()  # oldest first
     by_time: bool = False  # nothing but its time says that its file comes next after the one before
+    same_feed: bool = False  # the feeder ran on from the file before into its file
 
     def latest(self, *acts: Act) -> Decision | None:
         return next((decision for decision in reversed(self.decisions) if decision.act in acts), None)

@@ -64,18 +64,18 @@ def records(text, **options):
     ]
 
 
-def pages_of(files):
+def pages_of(files, same_feed=()):
     return [
-        Page(Position(scan, frame), f"scan_{scan}.tif", record, record.page)
+        Page(Position(scan, frame), f"scan_{scan}.tif", record, record.page, same_feed=scan in same_feed)
         for scan, file in enumerate(files, 1)
         for frame, record in enumerate(file)
     ]
 
 
-def assemble(files, exam=None):
+def assemble(files, exam=None, same_feed=()):
     exam = exam or booklets()
     with ink_by_name():
-        return group(cut(pages_of(records(files) if isinstance(files, str) else files), exam), exam)
+        return group(cut(pages_of(records(files) if isinstance(files, str) else files, same_feed), exam), exam)
 
 
 def writers(test):

@@ -167,6 +167,14 @@ def test_a_load_that_is_out_of_step_lends_no_pages_however_it_is_split(order, pa
     assert [test.status for test in tests if test.candidate in ("S", "T")] == ["complete"] * 2 * among_sound_loads
 
 
+@pytest.mark.parametrize("pages_a_file", [1, 2])
+@pytest.mark.parametrize("order", ["3412", "2341", "4123"])
+def test_a_load_that_is_out_of_step_is_known_by_the_pauses_round_it(order, pages_a_file):
+    load = split(" ".join(who + page for who in "ABCDEF" for page in order), pages_a_file)
+    running = range(3, 2 + 24 // pages_a_file)
+    assert graded_mixtures(assemble(f"S1 S2 S3 S4 | {load} | T1 T2 T3 T4", same_feed=running)) == []
+
+
 @pytest.mark.parametrize("lost", ["C1", "C2", "C3", "C4", "C1 C2", "C3 C4"])
 @pytest.mark.parametrize("pages_a_file", [1, 100])
 def test_a_lost_page_does_not_hide_that_a_stack_is_out_of_step(lost, pages_a_file):

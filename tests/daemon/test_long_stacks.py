@@ -13,12 +13,12 @@ from pipeline.results import result_of
 from tests.assembly.desk import assemble, booklets, ink_by_name, pages_of, records, sheet, stacks
 
 
-def file_by_file(files, exam, may_wait=False):
+def file_by_file(files, exam, may_wait=False, same_feed=()):
     db = in_memory()
     read = pages_of(files)
     for place in range(1, len(files) + 1):
         columns = {"name": f"scan_{place}.tif", "path": b"", "inode": "", "modified": 0, "state": "whole"}
-        scans.insert(db, "", place, follows=place > 1, **columns)
+        scans.insert(db, "", place, follows=place > 1, since_last=place in same_feed, **columns)
         for page in (page for page in read if page.position.scan == place):
             pages.put(db, page)
         with ink_by_name():
@@ -29,8 +29,8 @@ def file_by_file(files, exam, may_wait=False):
     return list(tests.all_current(db))
 
 
-def at_once(files, exam):
-    return [result_of(test, test.exam and exam["X"].pack) for test in assemble(files, exam)]
+def at_once(files, exam, same_feed=()):
+    return [result_of(test, test.exam and exam["X"].pack) for test in assemble(files, exam, same_feed)]
 
 
 def people(count):
@@ -42,11 +42,11 @@ def in_order(results):
 
 
 @settings(max_examples=max(150, settings().max_examples))
-@given(st.one_of(stacks(most=12), stacks(copies=True)), st.booleans())
-def test_a_stretch_at_a_time_gives_what_the_whole_stack_does(stack, may_wait):
+@given(st.one_of(stacks(most=12), stacks(copies=True)), st.booleans(), st.sets(st.integers(1, 24)))
+def test_a_stretch_at_a_time_gives_what_the_whole_stack_does(stack, may_wait, same_feed):
     with mock.patch.object(cutting, "LOOK_BACK_PAGES", 3), mock.patch.object(grouping, "BATCH", 2):
-        found = file_by_file(stack.files, stack.exam, may_wait)
-    assert in_order(found) == in_order(at_once(stack.files, stack.exam))
+        found = file_by_file(stack.files, stack.exam, may_wait, same_feed)
+    assert in_order(found) == in_order(at_once(stack.files, stack.exam, same_feed))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from daemon.order import by_name, leaps
+from daemon.order import by_name, family, leaps
 from daemon.trials.stacks import tiff
 from tests.daemon.bench import faults, outline, whole
 from tests.daemon.test_commands import run
@@ -100,6 +100,48 @@ def test_times_in_names_are_not_ordered_as_a_counter(style, start):
 )
 def test_ordinary_names_do_not_leap(names):
     assert not any(leaps([f"{name}.tif" for name in names.split()]))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "DOC010427,DOC010427-001,DOC010527,DOC010527-001",
+        "270104,270104_1,270105,270105_1",
+        "04012027,04012027_1,05012027_1",
+        "Scan 4 Jan 2027,Scan 4 Jan 2027 (2),Scan 5 Jan 2027",
+        "scan_100541_1,scan_100840_1",
+    ],
+)
+def test_what_looks_like_a_date_in_some_names_does_not_part_them_from_the_rest(names):
+    names = [f"{name}.tif" for name in names.split(",")]
+    assert by_name(reversed(names)) == names
+
+
+@pytest.mark.parametrize("stem", ["Jan4_", "maths_May_12_", "4Jan_"])
+def test_a_counter_after_a_months_name_is_no_year(stem):
+    names = [f"{stem}{number}.tif" for number in range(1, 131)]
+    assert (by_name(sorted(names)), len(set(map(family, names)))) == (names, 1)
+
+
+def test_an_unreadable_file_does_not_part_a_counter_that_bears_its_name(bench, a, b):
+    bench.start(patience_seconds=0.1).drop("scan_1.tif", b"II*\0junk" * 10)
+    bench.until(lambda: bench.results)
+    for number, page in enumerate(a.pages + b.pages, 2):
+        bench.drop(f"scan_1_{number}.tif", [page]), bench.settle()
+    assert outline(bench.results[1:]) == whole(a, b)
+
+
+@pytest.mark.parametrize(("pause", "status"), [(1, "complete"), (30, "erroneous")])
+def test_two_double_feeds_doubt_the_booklets_between_them_only_if_they_may_be_a_loads_ends(
+    bench, sample_exam, booklet, pause, status
+):
+    pages = [page for number in range(1, 7) for page in booklet(number).pages]
+    del pages[18:20], pages[4:6]
+    for index, path in enumerate(write(bench.inbox, range(len(pages)), pages)):
+        os.utime(path, (1e9 + index + pause * ((index >= 4) + (index >= 16)),) * 2)
+    for results in (bench.start().settle(), graded(sample_exam, bench.inbox)):
+        statuses = [result["status"] for result in results if len(result["pages"]) == 4]
+        assert statuses == ["complete", status, status, "complete"]
 
 
 def test_counters_of_three_parts_are_no_dates():
