@@ -97,7 +97,8 @@ class Workers(ThreadPoolExecutor):
 
         A copy has all that this process has open, so this is not for one with a database, a lock or a port.
         """
-        if threading.active_count() == 1:  # a copy would have another thread's locks, and nobody to release them
+        # A copy would have another thread's locks, and nobody to release them. Python knows of no library's threads.
+        if len(list(Path("/proc/self/task").iterdir())) == 1:
             for worker in self._all[-count:]:
                 worker.launch(multiprocessing.get_context("fork"))
 

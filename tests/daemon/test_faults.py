@@ -94,6 +94,12 @@ def test_forked_worker_that_crashes_is_replaced_by_a_fresh_one():
     assert said == "True crashed (exit code 9) False\n"
 
 
+def test_no_worker_is_forked_from_a_process_whose_library_has_threads():
+    threaded = "import cv2, numpy; cv2.setNumThreads(2); cv2.resize(numpy.ones((999, 999)), (2000, 2000))"
+    said = subprocess.check_output([sys.executable, "-c", threaded + FORKED], text=True, timeout=60)
+    assert said == "False crashed (exit code 9) False\n"
+
+
 def in_turn(then=float):
     """Runs in a worker, and says from when to when it had the turn."""
     workers.take_turn()
