@@ -20,8 +20,6 @@ from pipeline.pack import Pack
 
 ALIGNMENT = 64
 CHUNK_BYTES = 1 << 20
-# Forms of up to four pages in all. Reading touches half of this, and mapping it anew for each scan takes 2% longer.
-KEPT_BYTES = 22 << 20
 _NUMBER = struct.Struct("<Q")
 
 _mapped: WeakSet[mmap.mmap] = WeakSet()
@@ -65,9 +63,8 @@ def load(path: Path, pack: Pack) -> Form:
 
 def let_go() -> None:
     """Leaves the arrays to the kernel's file cache, or a process would grow by every page of every exam it meets."""
-    if sum(map(len, _mapped)) > KEPT_BYTES:
-        for arrays in _mapped:
-            arrays.madvise(mmap.MADV_DONTNEED)
+    for arrays in _mapped:
+        arrays.madvise(mmap.MADV_DONTNEED)
 
 
 class _Pickler(pickle.Pickler):
