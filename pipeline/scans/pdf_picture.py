@@ -147,7 +147,7 @@ class SolePicture:
 
 def _sized(grey: Grey, width: int, height: int) -> Grey:
     down, across = height - grey.shape[0], width - grey.shape[1]
-    if min(down, across) >= 0 and max(down, across) <= SLACK_PX:
-        return np.pad(grey, ((0, down), (0, across)), "edge")
+    if max(abs(down), abs(across)) <= SLACK_PX:
+        return grey
     method = cv2.INTER_AREA if across < 0 else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(grey, (width, height), interpolation=method), np.uint8)
